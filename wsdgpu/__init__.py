@@ -1,0 +1,1 @@
+"""Word sense disambiguation in batches, on the CPU or a GPU."""

@@ -1,0 +1,3 @@
+from wsdgpu.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""From occurrences of words to the rows that learners read."""

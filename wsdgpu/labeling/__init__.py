@@ -1,0 +1,1 @@
+"""Applying a model to documents and corpora."""

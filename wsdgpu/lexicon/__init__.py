@@ -1,0 +1,1 @@
+"""WordNet, and the annotator that reads its glosses."""
