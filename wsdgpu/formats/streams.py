@@ -1,0 +1,114 @@
+"""A corpus file as blocks of valid UTF-8, whatever its compression and encoding."""
+
+import bz2
+import codecs
+import gzip
+import lzma
+import re
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from io import BufferedReader, BytesIO
+from itertools import chain
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+
+from wsdgpu.formats.losses import Loss, OnLoss
+
+BLOCK_BYTES = 1 << 20
+COMPRESSED_ENDINGS = (".gz", ".bz2", ".xz", ".zst", ".zstd")
+COMPRESSED = re.compile(rb"(\x1f\x8b)|(BZh[1-9](?:1AY&SY|\x17rE8P))|(\xfd7zXZ\0)|(\x28\xb5\x2f\xfd|\x50\x2a\x4d\x18)")
+# In the order of the groups above. Each gives the function that reads, and keeps what came before any damage.
+DECOMPRESSORS: tuple[Callable[[BufferedReader], Callable[[int], bytes]], ...] = (
+    lambda file: gzip.open(file).read1,
+    lambda file: bz2.open(file).read1,
+    lambda file: lzma.open(file).read1,
+    lambda file: pa.CompressedInputStream(file, "zstd").read,
+)
+
+# Marks what errors="replace" would, with a character that no valid text holds.
+INVALID = "\udfff"
+codecs.register_error("wsdgpu.mark", lambda error: (INVALID, error.end))  # type: ignore[attr-defined]
+
+
+class Stream:
+    """One open file, to be read once."""
+
+    def __init__(self, name: str, file: BufferedReader, encoding: str, on_loss: OnLoss) -> None:
+        self.name, self.encoding, self.on_loss = name, encoding, on_loss
+        self._file = file
+        self._compression = COMPRESSED.match(file.peek(10))
+        self._damage = ""
+        blocks = self._decompress() if self._compression else iter(lambda: file.read(BLOCK_BYTES), b"")
+        first = next(blocks, b"")
+        self.head = first[:4096]
+        self._blocks = chain([first], blocks)
+
+    def skip_row(self, line: int, cause: str) -> None:
+        self.on_loss(Loss(self.name, line, "row", cause))
+
+    def seekable(self) -> BinaryIO:
+        """Give the bytes for a format that cannot be streamed."""
+        if self._compression or not self._file.seekable():
+            return BytesIO(b"".join(self._blocks))
+        self._file.seek(0)
+        return self._file
+
+    def text(self) -> Iterator[bytes]:
+        """Give blocks of whole characters, with no byte order mark. Invalid bytes become U+FFFD."""
+        decoder = codecs.getincrementaldecoder(self.encoding)("wsdgpu.mark")
+        line, reported = 1, 0
+        for number, block in enumerate(chain(self._blocks, [b""])):
+            text = decoder.decode(block, final=not block)
+            if number == 0:
+                text = text.removeprefix("\ufeff")
+            if INVALID in text:
+                for at, content in enumerate(text.split("\n"), line):
+                    if INVALID in content and at > reported:
+                        cause = f"bytes that are not {self.encoding} were replaced; --encoding names another encoding"
+                        self.on_loss(Loss(self.name, at, "bytes", cause))
+                        reported = at
+                text = text.replace(INVALID, "\ufffd")
+            if text:
+                block = text.encode()
+                line += block.count(b"\n")
+                yield block
+        if self._damage:
+            self.on_loss(Loss(self.name, line, "file", f"the archive is cut short or damaged ({self._damage})"))
+
+    def lines(self) -> Iterator[bytes]:
+        """Give blocks of whole lines."""
+        return whole_lines(self.text())
+
+    def _decompress(self) -> Iterator[bytes]:
+        match: Any = self._compression
+        read = DECOMPRESSORS[match.lastindex - 1](self._file)
+        block = bytearray()
+        try:
+            while more := read(1 << 16):
+                block += more
+                if len(block) >= BLOCK_BYTES:
+                    yield bytes(block)
+                    block.clear()
+        except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+            if getattr(error, "errno", None):  # the disk or the network failed, not the archive
+                raise
+            self._damage = str(error)
+        if block:
+            yield bytes(block)
+
+
+def whole_lines(blocks: Iterable[bytes], longest: float = float("inf")) -> Iterator[bytes]:
+    """Move the edges of blocks to line ends. A line of more than `longest` bytes comes in parts."""
+    begun: list[bytes] = []
+    for block in blocks:
+        end = block.rfind(b"\n") + 1
+        if not end and sum(map(len, begun)) > longest:
+            end = len(block)
+        if end:
+            lines, begun = b"".join([*begun, block[:end]]), []
+            yield lines
+        begun.append(block[end:])
+    if any(begun):
+        lines, begun = b"".join(begun), []
+        yield lines

@@ -1,0 +1,44 @@
+"""WikiExtractor's files: articles between a `<doc id=...>` line and a `</doc>` line."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+
+from wsdgpu.formats.losses import Loss
+from wsdgpu.formats.pieces import Piece, cut_document
+from wsdgpu.formats.streams import BLOCK_BYTES, Stream, whole_lines
+
+MARKER = re.compile(rb'<(?:doc id="([^"\n]*)"[^\n]*>|/doc>)[ \t\r]*(?:\n|\Z)')
+# HTML that the extractor leaves behind. Only ASCII matches, so spaces in its place keep every offset.
+RESIDUE = re.compile(
+    rb"</?(?:br|ref|dl|dd|dt|dfn|div|span|poem|gallery|nowiki|onlyinclude|includeonly|noinclude|templatestyles|a(?= href|>))"
+    rb"(?: [ -;=?-~]{0,300})?/?>",
+    re.IGNORECASE,
+)
+
+
+def read_articles(stream: Stream, piece_bytes: int) -> Iterator[Piece]:
+    """An article is named by its id. Its text is everything between the two lines."""
+    for (_, doc), parts in groupby(_article_parts(stream), key=lambda part: part[0]):
+        blocks = (RESIDUE.sub(lambda tag: b" " * len(tag[0]), text) for _, text in parts)
+        yield from cut_document(doc, blocks, piece_bytes)
+
+
+def _article_parts(stream: Stream) -> Iterator[tuple[tuple[int, str], bytes]]:
+    article: tuple[int, str] | None = None  # the line that opened it, and its id
+    line = 1
+    for block in whole_lines(stream.text(), BLOCK_BYTES):
+        start = 0
+        for marker in [*MARKER.finditer(block), None]:
+            text = block[start : marker.start() if marker else None]
+            if article:
+                yield article, text
+            elif text.strip():
+                blank = text[: -len(text.lstrip())]
+                stream.skip_row(line + blank.count(b"\n"), "text outside any <doc>")
+            line += text.count(b"\n")
+            if marker:
+                article = None if marker[1] is None else (line, marker[1].decode())
+                start, line = marker.end(), line + 1
+    if article:
+        stream.on_loss(Loss(stream.name, article[0], "file", "the file ends inside this <doc>"))
