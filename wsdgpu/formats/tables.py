@@ -44,7 +44,7 @@ def find_column(names: Sequence[str], wanted: str) -> int | None:
 
 
 def find_layout(head: str, wanted: Sequence[str]) -> Layout:
-    """Find the first line of CSV or TSV text that names every wanted column. Errors leave the file's name to the caller."""
+    """Find the first line of CSV or TSV text that names every wanted column. Errors do not name the file."""
     lines = LINE_END.split(head.removeprefix("\ufeff"), HEADER_SEARCH_LINES)[:HEADER_SEARCH_LINES]
     declared = re.match(r'"?sep=(.)', lines[0], re.IGNORECASE)
     candidates = [
@@ -64,7 +64,7 @@ def read_rows(
     encoding: str | None = None,
     head_only: bool = False,
 ) -> Iterator[Row]:
-    """The rows of a local table that are not empty. `head_only` is for a look at the first rows of a file of any size."""
+    """The rows of a local table that are not empty. `head_only` is for a look at the start of a file of any size."""
     ending = path.suffix.lower()
     if ending in (".parquet", ".xlsx"):
         if not head_only:
@@ -166,7 +166,7 @@ def _separated_rows(text: str, name: str, required: Sequence[str], optional: Seq
             return
         if any(cell.strip() for cell in record[width:]):
             raise WsdError(
-                f"{place}: {len(record)} cells under a header of {width}. Put text that has {layout.separator!r} in quotes"
+                f"{place}: {len(record)} cells under a header of {width}. Quote text that has {layout.separator!r}"
             )
         yield from _pick([(place, record)], positions)
 
