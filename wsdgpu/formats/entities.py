@@ -17,14 +17,14 @@ _CHARACTERS = (
 _ENTITY = re.compile(r"&(#[0-9]{1,8}|#[xX][0-9a-fA-F]{1,8}|[A-Za-z][A-Za-z0-9]{1,31})( ?);")
 
 
-def resolve_entities(text: str) -> str:
-    """Turn entities into characters, and unknown ones into a space. A bare `&` stays."""
-    return _ENTITY.sub(_character, text) if "&" in text else text
+def resolve_entities(text: str, unknown: str = " ") -> str:
+    """Turn entities into characters. A bare `&` stays."""
+    return _ENTITY.sub(lambda match: _character(match, unknown), text) if "&" in text else text
 
 
-def _character(match: re.Match[str]) -> str:
+def _character(match: re.Match[str], unknown: str) -> str:
     name, space = match.groups()
     if name.startswith("#"):
         return html.unescape(f"&{name};")
     is_plain_text = space or name.isupper()  # as in "B&Bs ;" or "A&AA;"
-    return _CHARACTERS.get(name, match[0] if is_plain_text else " ")
+    return _CHARACTERS.get(name, match[0] if is_plain_text else unknown)

@@ -29,7 +29,7 @@ class Example(NamedTuple):
 
 
 def examples_table(examples: Sequence[Example]) -> pa.Table:
-    columns = {name: [example[index] for example in examples] for index, name in enumerate(Example._fields)}
+    columns = {name: [getattr(row, name) for row in examples] for name in Example._fields}
     try:
         for side, name in enumerate(("start", "end")):
             columns[name] = [len(row.text[: row.span[side]].encode()) if row.span else None for row in examples]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 
 import pyarrow as pa
@@ -110,7 +110,7 @@ def _examples(rows: Iterable[Row], path: Path, columns: Columns, labeled: bool) 
                 f"{place}: nothing says which word is meant. Give a {columns.word!r} column, "
                 f"or {columns.start!r} and {columns.end!r}, or put <head> and </head> around the word"
             )
-        for identifier, span in zip(row_ids((place, cells), path, columns), spans or [None], strict=True):
+        for identifier, span in zip_longest(row_ids((place, cells), path, columns), spans):
             yield Example(None, word or None, tag, identifier, text, span, [sense] if sense else [], place)
 
 

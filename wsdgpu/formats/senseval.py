@@ -16,7 +16,7 @@ _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^<>]*?encoding\s*=\s*["']([\w.-]+
 _COMMENT_OR_CDATA = re.compile(r"<!(?:--.*?(-->|\Z)|\[CDATA\[(.*?)(\]\]>|\Z))", re.DOTALL)
 _STRUCTURE = re.compile(r"<(/?(?:corpus|lexelt|instance|answer|context))(\s[^<>]*+)?>", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"""(?<![\w:])([\w:]++)\s*+=\s*+("[^"]*+"|'[^']*+'|[^\s"'/]++)""")
-_PARENTS = {"corpus": [None], "lexelt": [None, "corpus"], "instance": ["lexelt"], "context": ["instance"]}
+_PARENTS = {"corpus": [""], "lexelt": ["", "corpus"], "instance": ["lexelt"], "context": ["instance"]}
 _BNC_ELEMENTS = (
     "align|bibl|caption|corr|div[1-4]?|event|gap|head|hi|item|l|label|lb|list|loc|note|p|pause|pb|poem|ptr|quote|reg"
     "|salute|shift|sic|sp|spkr|stage|trunc|u|unclear|vocal"
@@ -25,6 +25,8 @@ _MARKUP = re.compile(
     r"""<(?!/?(?i:head)[\s>])/?[A-Za-z][\w:.-]*+(?:\s++[\w:.-]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s<>]++))*+\s*+/?>"""
     rf"|\[/?(?:{_BNC_ELEMENTS})(?: \w++=[^\[\]<\n]*+)?\]"
 )
+_GAP = "\0"
+_LINE_OF_GAPS = re.compile(rf"\n[ \t]*+{_GAP}[{_GAP} \t]*+(?=\n)")
 _ITEM = re.compile(r"(.+)(?:[.-]([nvar])|\.[A-Za-z]{1,4})")
 
 
@@ -68,7 +70,7 @@ def _tags(text: str, path: Path) -> Iterator[tuple[str, re.Match[str], str]]:
         line += text.count("\n", counted, tag.start())
         counted = tag.start()
         name, place = tag[1].lower(), f"{path}, line {line}"
-        parent = opened[-1][0] if opened else None
+        parent = opened[-1][0] if opened else ""
         if name == f"/{parent}":
             opened.pop()
         elif parent in _PARENTS.get(name, ()):
@@ -121,20 +123,28 @@ def _required(tag: re.Match[str], wanted: str, place: str) -> str:
 
 def _plain_context(context: str, lemma: str, place: str) -> tuple[str, Span]:
     check_context(context, place)
-    pieces = split_at_heads(_without_markup(context).strip(), place)
-    text, spans = join_at_heads([resolve_entities(piece) for piece in pieces], place)
+    context = context.replace("\\/", "/")  # the Penn Treebank's way to write a slash
+    pieces = [_plain_piece(piece) for piece in split_at_heads(_mark_gaps(context), place)]
+    pieces[1::2] = [word.strip() for word in pieces[1::2]]
+    pieces[0] = pieces[0].lstrip()
+    pieces[-1] = pieces[-1].rstrip()
+    text, spans = join_at_heads(pieces, place)
     if not spans:
         raise WsdError(f"{place}: the context has no <head> around its target word")
     stem = re.sub("(?<=..)[ey]$", "", lemma.casefold())
     return text, next((span for span in spans if text[span[0] : span[1]].casefold().startswith(stem)), spans[0])
 
 
-def _without_markup(context: str) -> str:
-    """Remove all markup but <head>."""
+def _mark_gaps(context: str) -> str:
+    """Put a gap in place of all markup but <head>."""
     if "[" not in context and context.count("<") == 2 and "</head>" in context:
         return context
     if "<wf" in context:
-        return " ".join(_MARKUP.sub(" ", context).split()).replace("<head> ", "<head>").replace(" </head>", "</head>")
-    # A line of nothing but markup goes, as a blank line would end a sentence.
-    lines = _MARKUP.sub("\0", context).split("\n")
-    return "\n".join(line.replace("\0", " ") for line in lines if "\0" not in line or line.strip("\0 \t"))
+        return " ".join(_MARKUP.sub(" ", context).split())
+    return _MARKUP.sub(_GAP, context)
+
+
+def _plain_piece(piece: str) -> str:
+    """A line of nothing but markup goes, as a blank line would end a sentence."""
+    piece = resolve_entities(piece, unknown=_GAP)
+    return _LINE_OF_GAPS.sub("", piece).replace(_GAP, " ") if _GAP in piece else piece

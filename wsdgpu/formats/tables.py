@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import logging
 import re
 import warnings
 import zipfile
@@ -125,7 +126,8 @@ def _positions(names: Sequence[str], place: str, required: Sequence[str], option
 def _pick(records: Iterable[tuple[str, Sequence[object]]], positions: dict[str, int]) -> Iterator[Row]:
     for place, record in records:
         cells = {name: _cell(record[at], name, place) if at < len(record) else "" for name, at in positions.items()}
-        if any(cell.strip() for cell in cells.values()):
+        repeats_header = len(cells) > 1 and all(cell.strip().lower() == name.lower() for name, cell in cells.items())
+        if any(cell.strip() for cell in cells.values()) and not repeats_header:
             yield place, cells
 
 
@@ -208,19 +210,22 @@ def _parquet_rows(path: Path, required: Sequence[str], optional: Sequence[str]) 
 def _excel_rows(path: Path, required: Sequence[str], optional: Sequence[str]) -> Iterator[Row]:
     """The rows of every sheet that has the required columns."""
     sheets = _excel_sheets(path)
-    errors = []
+    errors = {}
     for title, records in sheets.items():
         heads = [[_cell(value, "", title) for value in record] for record in records[:HEADER_SEARCH_LINES]]
         try:
             header = _find_header(heads, required)
         except WsdError as error:
-            errors.append(error)
+            errors[title] = error
             continue
         name = f"{path}, sheet {title}" if len(sheets) > 1 else str(path)
         placed = [(f"{name}, row {number}", record) for number, record in enumerate(records, 1)]
         yield from _pick(placed[header + 1 :], _positions(heads[header], name, required, optional))
     if errors and len(errors) == len(sheets):
-        raise WsdError(f"{path}: {errors[0]}")
+        raise WsdError(f"{path}: {next(iter(errors.values()))}")
+    for title, cause in errors.items():
+        if sheets[title]:
+            logging.getLogger(__name__).warning("%s: skipped sheet %s, as %s", path, title, cause)
 
 
 def _excel_sheets(path: Path) -> dict[str, list[list[object]]]:
