@@ -38,6 +38,11 @@ def test_senses_from_a_key(save):
         read_examples(path, key=save("key", "art 2 x\n"))
 
 
+def test_conllu_keeps_its_senses_beside_a_key(save):
+    paths = [save("a.conllu", "1\tart\tart\tNOUN\tNN\t_\t0\troot\t_\tSense=y\n\n"), save("a.xml", sample())]
+    assert read_examples(paths, key=save("key", "art 1 x\n"))["senses"].to_pylist() == [["y"], ["x"]]
+
+
 def test_inventories_must_overlap(save):
     first = save("a.xml", sample("x") + sample("U"))
     assert len(read_examples([first, save("b.xml", sample("x") + sample("y"))])) == 4

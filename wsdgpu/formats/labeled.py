@@ -13,14 +13,13 @@ from wsdgpu.errors import WsdError
 from wsdgpu.formats.keys import find_instance, read_key
 from wsdgpu.formats.labeled_table import DEFAULT_COLUMNS, Columns, names_targets, read_labeled_table
 from wsdgpu.formats.senseval import is_senseval, read_senseval
+from wsdgpu.formats.sources import PathLike
 from wsdgpu.formats.tables import TABLE_ENDINGS
 from wsdgpu.formats.whole_file import read_head
 from wsdgpu.schemas import EXAMPLES
 
 _CONLLU = re.compile(r"\.conllu(\.\w+)?$", re.IGNORECASE)
 _FORMATS = f"a Senseval lexical sample, CoNLL-U, or a table ({', '.join(TABLE_ENDINGS)})"
-
-PathLike = str | os.PathLike[str]
 
 
 def read_examples(
@@ -42,7 +41,7 @@ def read_examples(
     senses = None if key is None else read_key(Path(key), columns=columns, encoding=encoding)
     tables = {}
     for file in files.values():
-        table = _read_file(file, columns, encoding, labeled and senses is None)
+        table = _read_file(file, columns, encoding, labeled, has_key=key is not None)
         if not table.num_rows:
             raise WsdError(f"{file}: holds no instances")
         tables[file] = table if senses is None else _with_senses(table, senses)
@@ -91,9 +90,9 @@ def _files(path: Path) -> list[Path]:
     return readable
 
 
-def _read_file(file: Path, columns: Columns, encoding: str | None, labeled: bool) -> pa.Table:
+def _read_file(file: Path, columns: Columns, encoding: str | None, labeled: bool, has_key: bool) -> pa.Table:
     if _is_table(file):
-        return read_labeled_table(file, columns, encoding=encoding, labeled=labeled)
+        return read_labeled_table(file, columns, encoding=encoding, labeled=labeled and not has_key)
     if _CONLLU.search(file.name):
         from wsdgpu.formats.conllu import read_conllu_examples
 

@@ -48,7 +48,7 @@ def read_senseval(path: Path, encoding: str | None = None) -> pa.Table:
     text = read_text(path, declared[1].decode() if declared else encoding)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return examples_table(list(_instances(_without_comments(text, path), path)))
+    return examples_table(list(_instances(_without_comments(text, path), str(path))))
 
 
 def _without_comments(text: str, path: Path) -> str:
@@ -62,7 +62,7 @@ def _without_comments(text: str, path: Path) -> str:
     return _COMMENT_OR_CDATA.sub(replace, text)
 
 
-def _tags(text: str, path: Path) -> Iterator[tuple[str, re.Match[str], str]]:
+def _tags(text: str, path: str) -> Iterator[tuple[str, re.Match[str], str]]:
     """The name, match and place of each tag of the structure, checked for nesting."""
     opened: list[tuple[str, str]] = []
     line, counted = 1, 0
@@ -83,7 +83,7 @@ def _tags(text: str, path: Path) -> Iterator[tuple[str, re.Match[str], str]]:
         raise WsdError(f"{opened[-1][1]}: <{opened[-1][0]}> never ends. Is the file cut short?")
 
 
-def _instances(text: str, path: Path) -> Iterator[Example]:
+def _instances(text: str, path: str) -> Iterator[Example]:
     language = None
     for name, tag, place in _tags(text, path):
         if name == "corpus":
@@ -131,6 +131,8 @@ def _plain_context(context: str, lemma: str, place: str) -> tuple[str, Span]:
     text, spans = join_at_heads(pieces, place)
     if not spans:
         raise WsdError(f"{place}: the context has no <head> around its target word")
+    if len(spans) == 1:
+        return text, spans[0]
     stem = re.sub("(?<=..)[ey]$", "", lemma.casefold())
     return text, next((span for span in spans if text[span[0] : span[1]].casefold().startswith(stem)), spans[0])
 
