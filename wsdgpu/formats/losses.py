@@ -19,5 +19,9 @@ class Loss(NamedTuple):
 OnLoss = Callable[[Loss], None]
 
 
+class LossError(WsdError):
+    """A loss that ends the run."""
+
+
 def refuse(loss: Loss) -> None:
-    raise WsdError(str(loss))
+    raise LossError(str(loss))

@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from wsdgpu.schemas import DOCUMENTS, MARGIN_TOKENS
 
+PIECE_BYTES = 1 << 19
 MARGIN_BYTES = 1 << 16  # bounds the margin of text that has few spaces
 
 
@@ -55,7 +57,7 @@ def _margin_start(text: bytes, start: int, edge: int) -> int:
 
 
 def pieces_table(pieces: Sequence[Piece]) -> pa.Table:
-    columns = [*zip(*pieces, strict=True), [None] * len(pieces)]
-    return pa.table(
-        [pa.array(column, field.type) for column, field in zip(columns, DOCUMENTS, strict=True)], schema=DOCUMENTS
-    )
+    docs, texts, *numbers = zip(*pieces, strict=True)
+    edges = np.cumsum([0, *map(len, texts)])
+    text = pa.LargeStringArray.from_buffers(len(texts), pa.py_buffer(edges), pa.py_buffer(b"".join(texts)))
+    return pa.table([list(docs), text, *map(np.array, numbers), [None] * len(texts)], schema=DOCUMENTS)

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import secrets
 import stat
 import sys
@@ -14,7 +15,9 @@ from wsdgpu.errors import WsdError
 PathLike = str | os.PathLike[str]
 STANDARD_STREAM = "-"
 BACKUP_ENDINGS = ("~", ".bak", ".orig", ".swp", ".tmp")
-SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx", "_success"}
+SYSTEM_FILES = re.compile(
+    r"thumbs\.db|desktop\.ini|__macosx|_success|_(?:common_)?metadata|_(?:manifest|job-.*|part-.*)\.json"
+)
 VERSION_FIELDS = ("ETag", "etag", "generation", "mtime", "LastModified", "last_modified", "Last-Modified", "created")
 
 
@@ -53,7 +56,8 @@ def open_filesystem(url: str) -> tuple[Any, str]:
 def find_sources(inputs: Iterable[PathLike] | PathLike, skip: Callable[[str], bool] = lambda _: False) -> list[Source]:
     """List each file once, in a fixed order. Folders and globs leave out the locations that `skip` names."""
     found: dict[str, Source] = {}
-    for name in map(os.fspath, [inputs] if isinstance(inputs, str | os.PathLike) else inputs):
+    for given in [inputs] if isinstance(inputs, str | os.PathLike) else inputs:
+        name = os.fspath(given)
         sources = _expand_url(name) if is_url(name) else _expand_path(name)
         sources = [source for source in sources if source.name == name or not skip(source.location)]
         if not sources:
@@ -65,7 +69,7 @@ def find_sources(inputs: Iterable[PathLike] | PathLike, skip: Callable[[str], bo
 
 def _is_corpus_name(name: str) -> bool:
     name = name.lower()
-    return not (name.startswith((".", "~$")) or name.endswith(BACKUP_ENDINGS) or name in SYSTEM_FILES)
+    return not (name.startswith((".", "~$")) or name.endswith(BACKUP_ENDINGS) or SYSTEM_FILES.fullmatch(name))
 
 
 def _expand_path(name: str) -> list[Source]:

@@ -6,12 +6,12 @@ from itertools import groupby
 
 from wsdgpu.formats.losses import Loss
 from wsdgpu.formats.pieces import Piece, cut_document
-from wsdgpu.formats.streams import BLOCK_BYTES, Stream, whole_lines
+from wsdgpu.formats.streams import BLOCK_BYTES, Stream, count_lines, whole_lines
 
 MARKER = re.compile(rb'<(?:doc id="([^"\n]*)"[^\n]*>|/doc>)[ \t\r]*(?:\n|\Z)')
 # HTML that the extractor leaves behind. Only ASCII matches, so spaces in its place keep every offset.
 RESIDUE = re.compile(
-    rb"</?(?:br|ref|dl|dd|dt|dfn|div|span|poem|gallery|nowiki|onlyinclude|includeonly|noinclude|templatestyles|a(?= href|>))"
+    rb"</?(?:br|ref|dl|dd|dt|dfn|div|span|poem|gallery|nowiki|onlyinclude|templatestyles|a(?= href|>))"
     rb"(?: [ -;=?-~]{0,300})?/?>",
     re.IGNORECASE,
 )
@@ -36,7 +36,7 @@ def _article_parts(stream: Stream) -> Iterator[tuple[tuple[int, str], bytes]]:
             elif text.strip():
                 blank = text[: -len(text.lstrip())]
                 stream.skip_row(line + blank.count(b"\n"), "text outside any <doc>")
-            line += text.count(b"\n")
+            line += count_lines(text)
             if marker:
                 article = None if marker[1] is None else (line, marker[1].decode())
                 start, line = marker.end(), line + 1

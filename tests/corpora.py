@@ -1,0 +1,25 @@
+"""Reading corpora into plain Python, for tests."""
+
+from wsdgpu.formats.corpus import ReadOptions, read_documents
+
+
+def read(inputs, batch_bytes=2 << 20, **options):
+    """The rows and the losses."""
+    losses = []
+    batches = read_documents(inputs, ReadOptions(**options), batch_bytes=batch_bytes, on_loss=losses.append)
+    return [row for batch in batches for row in batch.to_pylist()], losses
+
+
+def whole_documents(rows):
+    """Put documents together again from the parts that their pieces own."""
+    documents = {}
+    for row in rows:
+        owned = row["text"].encode()[row["own_start"] : row["own_end"]].decode()
+        documents[row["doc"]] = documents.get(row["doc"], "") + owned
+    return documents
+
+
+def texts(inputs, **options):
+    rows, losses = read(inputs, **options)
+    assert not losses
+    return list(whole_documents(rows).values())

@@ -1,0 +1,59 @@
+"""Gathering and slicing tables of text by size."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby, pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wsdgpu.formats.pieces import Piece, pieces_table
+
+ROW_BYTES = 64  # what a row costs beside its text
+
+
+def gather(parts: Iterable[Piece | pa.Table], carried: pa.Schema, batch_bytes: int) -> Iterator[pa.Table]:
+    """Join parts, in order, into tables of about `batch_bytes`. Examples never share a table with documents."""
+    for _, alike in groupby(parts, key=lambda part: isinstance(part, Piece) or is_documents(part)):
+        held, size = [], 0
+        for part in alike:
+            for small, cost in (
+                [(part, len(part.text) + ROW_BYTES)] if isinstance(part, Piece) else _cut(part, batch_bytes)
+            ):
+                held.append(small)
+                size += cost
+                if size >= batch_bytes:
+                    batch, held, size = _join(held, carried), [], 0
+                    yield batch
+        if held:
+            yield _join(held, carried)
+
+
+def slices(table: pa.Table, batch_bytes: int) -> list[pa.Table]:
+    return [part for part, _ in _cut(table, batch_bytes)]
+
+
+def is_documents(table: pa.Table) -> bool:
+    return "own_start" in table.column_names
+
+
+def with_empty_columns(table: pa.Table, carried: pa.Schema) -> pa.Table:
+    for field in carried:
+        table = table.append_column(field, pa.nulls(len(table), field.type))
+    return table
+
+
+def _cut(table: pa.Table, batch_bytes: int) -> list[tuple[pa.Table, int]]:
+    edges = np.append(0, np.cumsum(pc.binary_length(table["text"]).to_numpy() + ROW_BYTES))
+    firsts = np.unique(edges[:-1] // batch_bytes, return_index=True)[1].tolist()
+    return [(table[first:end], int(edges[end] - edges[first])) for first, end in pairwise([*firsts, len(table)])]
+
+
+def _join(parts: list[Piece | pa.Table], carried: pa.Schema) -> pa.Table:
+    tables: list[pa.Table] = []
+    for are_pieces, group in groupby(parts, key=lambda part: isinstance(part, Piece)):
+        alike = list(group)
+        tables += [with_empty_columns(pieces_table(alike), carried)] if are_pieces else alike
+    # Copying, even a single slice, lets go of the larger buffers that it came from.
+    joined = pa.concat_tables(tables)
+    return pa.table([pa.concat_arrays(column.chunks) for column in joined.columns], schema=joined.schema)

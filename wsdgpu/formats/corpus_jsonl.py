@@ -1,0 +1,94 @@
+"""Streaming JSON Lines. Arrow parses a clean block; any other is read line by line, to find what is wrong."""
+
+import json
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.json
+
+from wsdgpu.errors import WsdError
+from wsdgpu.formats.corpus_rows import Rows
+from wsdgpu.formats.read_options import ReadOptions
+from wsdgpu.formats.streams import BLOCK_BYTES, Stream, count_lines
+from wsdgpu.formats.tables import find_column
+
+
+def read_jsonl(stream: Stream, options: ReadOptions) -> Iterator[Rows]:
+    line = 1
+    for block in stream.lines():
+        count = count_lines(block) + (not block.endswith(b"\n"))
+        rows = _parse_block(block, np.arange(line, line + count), options)
+        if rows is not None:
+            yield rows
+        elif parsed := _parse_lines(block, line, stream, options):
+            yield Rows.from_lists(parsed)
+        line += count
+
+
+def _parse_block(block: bytes, lines: np.ndarray, options: ReadOptions) -> Rows | None:
+    try:
+        first_end = block.find(b"\n", 0, BLOCK_BYTES)
+        sample = _parse_object(block[:first_end]) if first_end >= 0 else {}
+        keys = [_spelling(tuple(sample), name) or name for name in options.columns]
+        types = {key: pa.int64() if type(sample.get(key)) is int else pa.large_string() for key in keys}
+        types[keys[0]] = pa.large_string()
+        table = pyarrow.json.read_json(
+            pa.BufferReader(block),
+            pyarrow.json.ReadOptions(use_threads=False, block_size=len(block) + 1),
+            pyarrow.json.ParseOptions(explicit_schema=pa.schema(types), unexpected_field_behavior="ignore"),
+        )
+        table.validate(full=True)
+    except (ValueError, OverflowError, pa.ArrowException):
+        return None
+    found = [name for name, key in zip(options.columns, keys, strict=True) if table[key].null_count < len(table)]
+    if len(table) != len(lines) or table[keys[0]].null_count or not set(found).issuperset(options.required):
+        return None
+    return Rows.from_table(lines, table, [table.column_names.index(key) for key in keys])
+
+
+def _parse_lines(block: bytes, first_line: int, stream: Stream, options: ReadOptions) -> list[tuple[int, list]]:
+    rows, faults = [], []
+    seen: dict[str, Any] = {}
+    for line, content in enumerate(block.split(b"\n"), first_line):
+        if not content.strip():
+            continue
+        try:
+            record = _parse_object(content)
+            seen |= record
+            keys = [_spelling(tuple(record), name) for name in options.columns]
+            values = [None if key is None else record[key] for key in keys]
+            if not isinstance(values[0], str):
+                raise ValueError(f"no text under {options.text_column!r}")
+            rows.append((line, [None if value is None else _encode(value) for value in values]))
+        except ValueError as error:
+            faults.append((line, str(error)))
+    lacking = [name for name in options.required if _spelling(tuple(seen), name) is None]
+    if first_line == 1 and seen and lacking:
+        raise WsdError(f"no key is named {lacking[0]!r}; the keys are {str(list(seen))[:200]}. Give one as an option")
+    for fault in faults:
+        stream.skip_row(*fault)
+    return rows
+
+
+def _parse_object(line: bytes) -> dict[str, Any]:
+    try:
+        record = json.loads(line.decode())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"not one JSON object on one line ({getattr(error, 'msg', error)})") from None
+    if not isinstance(record, dict):
+        raise ValueError("not a JSON object")
+    return record
+
+
+@lru_cache(256)
+def _spelling(keys: tuple[str, ...], wanted: str) -> str | None:
+    at = find_column(keys, wanted)
+    return None if at is None else keys[at]
+
+
+def _encode(value: object) -> bytes:
+    """Half of a surrogate pair, as in a post that was cut short, becomes one question mark."""
+    return (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).encode(errors="replace")

@@ -1,0 +1,89 @@
+"""The rows of a table as documents."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wsdgpu.errors import WsdError
+from wsdgpu.formats.labeled_table import Columns, examples_from_table
+from wsdgpu.formats.pieces import cut_document, pieces_table
+from wsdgpu.formats.streams import BLOCK_BYTES
+from wsdgpu.schemas import DOCUMENTS, EXAMPLES
+
+
+class Rows(NamedTuple):
+    lines: np.ndarray
+    columns: Sequence[pa.Array]  # as ReadOptions.columns lists them: text, id, then the others
+    sheet: str = ""  # with a colon after it, in a workbook of several
+
+    @classmethod
+    def from_lists(cls, rows: Sequence[tuple[int, Sequence[str | None]]]) -> "Rows":
+        lines, cells = zip(*rows, strict=True)
+        return cls(np.array(lines), [pa.array(column, pa.large_string()) for column in zip(*cells, strict=True)])
+
+    def ids(self, prefix: str) -> pa.Array:
+        """A row with no id is named by `prefix` and its line."""
+        ids = self.columns[1].cast(pa.string()).fill_null("")
+        places = pc.binary_join_element_wise(prefix + self.sheet, pa.array(self.lines).cast(pa.string()), "")
+        return pc.if_else(pc.equal(ids, ""), places, ids)
+
+    def carried(self, schema: pa.Schema) -> list[pa.Array]:
+        return [column.cast(field.type) for column, field in zip(self.columns[2:], schema, strict=False)]
+
+    @classmethod
+    def from_table(cls, lines: np.ndarray, table: pa.Table, positions: Sequence[int | None]) -> "Rows":
+        absent = pa.nulls(len(table), pa.string())
+        return cls(lines, [absent if at is None else table.column(at).combine_chunks() for at in positions])
+
+
+def row_documents(rows: Rows, ids: pa.Array, carried: pa.Schema, piece_bytes: int) -> Iterator[pa.Table]:
+    """Give DOCUMENTS tables, with the carried columns at the end."""
+    text = rows.columns[0].cast(pa.large_string())
+    text = text.fill_null("") if text.null_count else text
+    sizes, zeros = pc.binary_length(text).to_numpy(), np.zeros(len(text), np.int64)
+    no_tokens = pa.nulls(len(text), DOCUMENTS.field("tokens").type)
+    table = pa.table(
+        [ids, text, zeros, zeros, sizes, no_tokens, *rows.carried(carried)], schema=pa.schema([*DOCUMENTS, *carried])
+    )
+    done = 0
+    for row in np.flatnonzero(sizes > piece_bytes).tolist():
+        yield table[done:row]
+        whole = memoryview(text[row].as_buffer())
+        blocks = (whole[at : at + BLOCK_BYTES].tobytes() for at in range(0, len(whole), BLOCK_BYTES))
+        kept = table.columns[len(DOCUMENTS) :]
+        for piece in cut_document(table["doc"][row].as_py(), blocks, piece_bytes):
+            yield pa.table(
+                pieces_table([piece]).columns + [column[row : row + 1] for column in kept], schema=table.schema
+            )
+        done = row + 1
+    yield table[done:]
+
+
+def row_examples(
+    rows: Rows, ids: pa.Array, carried: pa.Schema, columns: Columns, skip_row: Callable[[int, str], None]
+) -> Iterator[pa.Table]:
+    """Give EXAMPLES tables, with the carried columns at the end, for rows that end with `target_columns`."""
+    names = [columns.text, columns.id, *target_columns(columns)]
+    table = pa.table([rows.columns[0], ids, *rows.columns[2 + len(carried) :]], names)
+    kept = rows.carried(carried)
+    ranges = [(0, len(table))]
+    while ranges:
+        first, end = ranges.pop()
+        try:
+            examples = examples_from_table(table[first:end], columns, labeled=False)
+        except WsdError as error:
+            if end - first > 1:  # halve until the bad row stands alone
+                ranges += [((first + end) // 2, end), (first, (first + end) // 2)]
+            else:
+                skip_row(int(rows.lines[first]), str(error).partition(": ")[2])
+            continue
+        numbers = pc.replace_substring(examples["place"], "table, row ", "").cast(pa.int64()).to_numpy()
+        values = [column.take(first + numbers - 1) for column in kept]
+        yield pa.table(examples.columns + values, schema=pa.schema([*EXAMPLES, *carried]))
+
+
+def target_columns(columns: Columns) -> tuple[str, ...]:
+    return columns.word, columns.pos, columns.start, columns.end

@@ -1,0 +1,55 @@
+"""Arrow columns as JSON, which Arrow itself cannot write."""
+
+import json
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+# Some programs end a line at the last three.
+SPECIAL = '\\"' + "".join(map(chr, range(32))) + "\x85\u2028\u2029"
+
+
+def json_lines(batch: pa.RecordBatch) -> pa.Buffer:
+    lines = _join(json_values(batch.to_struct_array()), "\n")
+    return _join_lists(pa.array([0, len(lines)], pa.int64()), lines, "")[0].as_buffer()
+
+
+def json_values(array: pa.Array) -> pa.Array:
+    """Give the JSON of each value."""
+    kind = array.type
+    if pa.types.is_struct(kind):
+        parts: list[pa.Array | str] = []
+        for field, values in zip(kind, array.flatten(), strict=True):
+            parts += [("," if parts else "{") + json.dumps(field.name) + ":", json_values(values)]
+        text = _join(*parts, "}")
+    elif pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
+        sizes = pc.list_value_length(array).fill_null(0).cast(pa.int64())
+        edges = pa.concat_arrays([pa.array([0], pa.int64()), pc.cumulative_sum(sizes)])
+        text = _join("[", _join_lists(edges, json_values(array.flatten()), ","), "]")
+    elif pa.types.is_floating(kind):
+        text = pc.if_else(pc.is_finite(array), array.cast(pa.large_string()), None)
+    elif pa.types.is_integer(kind) or pa.types.is_boolean(kind):
+        text = array.cast(pa.large_string())
+    else:
+        text = _join('"', _escape(array.cast(pa.large_string())), '"')
+    return (pc.if_else(array.is_valid(), text, None) if array.null_count else text).fill_null("null")
+
+
+def _escape(text: pa.Array) -> pa.Array:
+    content = bytes(text.buffers()[2] or b"")  # a slice's buffer may hold more, which only costs time
+    for character in SPECIAL:
+        if character.encode() in content:
+            text = pc.replace_substring(text, character, json.dumps(character)[1:-1])
+    return text
+
+
+def _join(*parts: pa.Array | str) -> pa.Array:
+    return pc.binary_join_element_wise(*(_large(part) if isinstance(part, str) else part for part in (*parts, "")))
+
+
+def _join_lists(edges: pa.Array, values: pa.Array, separator: str) -> pa.Array:
+    return pc.binary_join(pa.LargeListArray.from_arrays(edges, values), _large(separator))
+
+
+def _large(text: str) -> pa.Scalar:
+    return pa.scalar(text, pa.large_string())
