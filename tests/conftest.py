@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+import wsdgpu
+from wsdgpu import sample
+
 
 @pytest.fixture(scope="session")
 def data():
@@ -15,3 +18,11 @@ def data():
         return Path(root) / name
 
     return find
+
+
+@pytest.fixture(scope="session")
+def tiny_model_path(tmp_path_factory):
+    """A model of the nouns "bank" (finance, river) and "plant" (factory, flora)."""
+    path = tmp_path_factory.mktemp("model") / "tiny.model"
+    wsdgpu.train(sample.LABELED, sample.UNLABELED, method="bootstrap", device="cpu").save(path)
+    return path

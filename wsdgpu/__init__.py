@@ -1,1 +1,24 @@
 """Word sense disambiguation in batches, on the CPU or a GPU."""
+
+from importlib import import_module
+from typing import Any
+
+# Imported on first use, so that the command line starts quickly.
+_HOMES = {
+    "Columns": "formats.labeled_table",
+    "Model": "model",
+    "Settings": "settings",
+    "WsdError": "errors",
+    "label": "api",
+    "label_corpus": "labeling.corpus",
+    "open_device": "device",
+    "score": "evaluation.scorer",
+    "train": "api",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'wsdgpu' has no attribute {name!r}")
+    return getattr(import_module(f"wsdgpu.{_HOMES[name]}"), name)

@@ -1,0 +1,79 @@
+"""Finished linear experts: storing each distinct row of weights once, and applying them to rows of feature hashes."""
+
+from typing import NamedTuple
+
+from wsdgpu_kernels.hashing import MISSING, Tables, below, find, mix
+from wsdgpu_kernels.kernel import F32, I64, F32x2, I64x2, int64, per_item, uint32, uint64
+from wsdgpu_kernels.linear import ZERO, combine, dot, softmax
+from wsdgpu_kernels.primitives import load, local_array, pack_size, store
+from wsdgpu_kernels.templates import MOST_FEATURES
+
+
+@per_item
+def hash_rows(column: int, pairs: I64, first_column: I64, start: I64, stride: I64, hashes: I64) -> None:
+    """Hash the weights of a column, read as pairs of floats. A row of zeros, and no other, hashes to zero."""
+    word, stop = 0, len(start)
+    while stop - word > 1:
+        middle = (word + stop) >> 1
+        word, stop = (middle, stop) if first_column[middle] <= column else (word, middle)
+    first = start[word] + (column - first_column[word]) * stride[word]
+    hashed = bits = int64(0)
+    for at in range(uint64(first >> 1), uint64(first + stride[word] >> 1)):
+        hashed = (hashed ^ (hashed >> 32)) * 0x2545F4914F6CDD1D + pairs[at]
+        bits |= pairs[at]
+    hashes[column] = mix(hashed, 1) | 1 if bits else 0
+
+
+@per_item
+def copy_rows(row: int, weights: F32, start: I64, offsets: I64, factors: F32, out: F32) -> None:
+    for k in range(0, offsets[row + 1] - offsets[row], pack_size()):
+        store(out, offsets[row] + k, load(weights, start[row] + k) * factors[row])
+
+
+class Experts(NamedTuple):
+    """For each word, a table from features to rows. A row holds the class weights of each member in turn."""
+
+    tables: Tables
+    weights: F32
+    start: I64
+    members: I64
+    width: I64
+    rule: int
+
+
+@per_item
+def predict(
+    item: int,
+    experts: Experts,
+    order: I64,
+    word_of: I64,
+    senses: I64,
+    keys: I64x2,
+    counts: I64,
+    dense: F32x2,
+    support: F32x2,
+    probabilities: F32x2,
+) -> None:
+    row = order[item]
+    word, slots, out = word_of[row], experts.tables.slots, support[item]
+    first, width, members = experts.tables.start[word], experts.width[word], experts.members[word]
+    size = experts.tables.start[word + 1] - first
+    columns, known = local_array(MOST_FEATURES, uint32), 0
+    # Reading every slot in a loop with no branch lets the cache misses overlap.
+    for place in range(counts[row]):
+        columns[place] = slots[uint64(first + below(keys[row, place], size))] != 0
+    for place in range(counts[row]):
+        column = find(slots, first, size, keys[row, place]) if columns[place] else MISSING
+        if column != MISSING:
+            columns[known] = column
+            known += 1
+    for k in range(0, members * width, pack_size()):
+        store(out, k, dot(experts.weights, experts.start[word] + k, members * width, columns, 0, known, dense, row))
+    for member in range(members):
+        softmax(out, member * width, width)
+    combine(out, 0, members, width, experts.rule)
+    total = ZERO
+    for sense in range(senses[word]):
+        total += out[sense]
+    for sense in range(senses[word]):
+        probabilities[row, sense] = out[sense] / total

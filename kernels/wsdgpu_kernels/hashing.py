@@ -1,0 +1,84 @@
+"""Hashes, and tables from hashes to small numbers.
+
+A table is a stretch of an int64 array, zero where empty, with open addressing. An entry holds 38 bits of a key above
+a 24-bit value, and serves as that key too. Of several values for one key the least stays, whatever the order.
+"""
+
+from typing import Any, NamedTuple
+
+from wsdgpu_kernels.kernel import I64, int64, per_item, uint64
+from wsdgpu_kernels.primitives import atomic_min, claim
+
+VALUE_BITS = 24
+VALUE_MASK = 2**VALUE_BITS - 1
+KEY_MASK = 2**63 - 1 - VALUE_MASK
+OCCUPIED = 2**VALUE_BITS
+MISSING = -1
+
+
+class Tables(NamedTuple):
+    slots: I64
+    start: I64  # of each table, and the end of the last
+
+
+def mix(a: Any, b: Any) -> Any:
+    mixed = (uint64(a) * uint64(0xD6E8FEB86659FD93) + uint64(b)) * uint64(0x9E3779B97F4A7C15)
+    return int64(mixed ^ (mixed >> uint64(29)))
+
+
+def below(key: Any, limit: int) -> Any:
+    """Scale a hash to the range from 0 up to a limit of at most 2^31."""
+    return ((key >> 31) & 0xFFFFFFFF) * limit >> 32
+
+
+def insert(slots: I64, start: int, size: int, key: int, value: int) -> None:
+    entry = (key & KEY_MASK) | OCCUPIED | value
+    at = below(key, size)
+    held = claim(slots, start + at, entry)
+    while held != 0 and (held ^ entry) > VALUE_MASK:
+        at = at + 1 if at + 1 < size else 0
+        held = claim(slots, start + at, entry)
+    if held > entry:
+        atomic_min(slots, start + at, entry)
+
+
+def find(slots: I64, start: int, size: int, key: int) -> int:
+    wanted = (key & KEY_MASK) | OCCUPIED
+    at = below(key, size)
+    held = slots[uint64(start + at)]
+    while held != 0 and (held ^ wanted) > VALUE_MASK:
+        at = at + 1 if at + 1 < size else 0
+        held = slots[uint64(start + at)]
+    return held & VALUE_MASK if held != 0 else MISSING
+
+
+class Runs(NamedTuple):
+    """Stretches of an array of keys, each of which belongs to one table."""
+
+    keys: I64
+    start: I64  # of each run, and the end of the last
+    table: I64  # of each run
+    first_key: I64  # of each table
+
+
+def table_of(run: int, runs: Runs, tables: Tables) -> tuple[int, int, int]:
+    """The start and size of a run's table, and the place of that table's first key."""
+    table = runs.table[run]
+    return tables.start[table], tables.start[table + 1] - tables.start[table], runs.first_key[table]
+
+
+@per_item
+def index_keys(run: int, runs: Runs, tables: Tables, are_entries: bool) -> None:
+    """Map each key to the value that it carries or, if it is no entry, to its first place among its table's keys."""
+    start, size, first = table_of(run, runs, tables)
+    for at in range(runs.start[run], runs.start[run + 1]):
+        key = runs.keys[uint64(at)]
+        insert(tables.slots, start, size, key, key & VALUE_MASK if are_entries else at - first)
+
+
+@per_item
+def find_keys(run: int, runs: Runs, tables: Tables, places: I64) -> None:
+    """Give each indexed key the place, in the whole array, of the first that equals it."""
+    start, size, first = table_of(run, runs, tables)
+    for at in range(runs.start[run], runs.start[run + 1]):
+        places[uint64(at)] = first + find(tables.slots, start, size, runs.keys[uint64(at)])

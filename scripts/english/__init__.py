@@ -1,0 +1,1 @@
+"""Training the English text pipeline. Run: python -m scripts.english DATA"""

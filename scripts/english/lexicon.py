@@ -1,0 +1,93 @@
+"""The table of word forms: what tags each may take, and its lemma as a noun, a verb and an adjective."""
+
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from scripts.english.treebank import Treebank
+from wsdgpu.text.inflection import regular_forms
+from wsdgpu_kernels import tagger
+from wsdgpu_kernels.tagset import IN
+
+FILES = {"n": "noun", "v": "verb", "a": "adj"}
+POS_OF_SENSE_KEY = dict(zip("12345", "nvara", strict=True))
+CONTRACTIONS = {"'m": "be", "'re": "be", "'s": "be", "'ve": "have", "'d": "have"}
+# Rarer words would teach the tagger to trust a tag set that it will not have for new text.
+WELL_KNOWN = 12
+
+
+def tagged_counts(wordnet: Path) -> dict[str, dict[str, int]]:
+    """How often SemCor has each one-word lemma in each of its parts of speech."""
+    counts: dict[str, dict[str, int]] = defaultdict(dict)
+    for line in (wordnet / "index.sense").read_text().splitlines():
+        key, _, _, count = line.split()
+        lemma, pos = key.split("%")[0], POS_OF_SENSE_KEY[key.split("%")[1][0]]
+        if lemma.isalpha():
+            counts[lemma][pos] = counts[lemma].get(pos, 0) + int(count)
+    return dict(counts)
+
+
+def lemmas_by_form(wordnet: Path, counts: dict[str, dict[str, int]], pos: str) -> dict[str, str]:
+    irregular = defaultdict(list)
+    for line in (wordnet / f"{FILES[pos]}.exc").read_text().splitlines():
+        form, *lemmas = line.split()
+        for lemma in lemmas:
+            if form.isalpha() and pos in counts.get(lemma, ()):
+                irregular[lemma].append(form)
+    claims = defaultdict(list)
+    for lemma, uses in counts.items():
+        if pos in uses:
+            for form in irregular[lemma]:
+                claims[form].append((1, uses[pos], lemma))
+            for form in regular_forms(lemma, pos):
+                # "seed" is no form of "see", which has irregular ones.
+                if not (form.endswith("ed") and form in counts and irregular[lemma] and pos == "v"):
+                    claims[form].append((1 if pos == "n" or not irregular[lemma] else 0, uses[pos], lemma))
+    return {form: max(claimed)[2] for form, claimed in claims.items()}
+
+
+def build_lexicon(wordnet: Path, treebank: Treebank) -> tuple[list[str], np.ndarray]:
+    counts = tagged_counts(wordnet)
+    lemmas = {pos: lemmas_by_form(wordnet, counts, pos) for pos in FILES}
+    lemmas["v"] |= CONTRACTIONS
+    lemmas["n"] |= {"men": "man", "women": "woman"}
+    seen: dict[str, Counter[int]] = defaultdict(Counter)
+    for form, tag in zip(treebank.forms, treebank.gold.tag.tolist(), strict=True):
+        if form == form.lower() and tag:
+            seen[form.replace("’", "'")][tag] += 1
+    well_known = {form: tags for form, tags in seen.items() if tags.total() >= WELL_KNOWN}
+    # Forms with a final period, and most runs of punctuation, hash as a plainer form does.
+    well_known = {form: tags for form, tags in well_known.items() if form[-1].isalnum() or len(form) == 1}
+    forms = ["\0", *sorted({*counts, *well_known, *(form for table in lemmas.values() for form in table)})]
+    number = {form: place for place, form in enumerate(forms)}
+    entries = np.zeros((len(forms), 5), np.int32)
+    classes: dict[object, int] = {None: 0}
+    for place, form in enumerate(forms[1:], 1):
+        uses = dict(counts.get(form, {}))
+        for column, pos in enumerate(FILES, tagger.NOUN_LEMMA):
+            if (lemma := lemmas[pos].get(form, form)) != form:
+                entries[place, column] = number[lemma] * (-1 if pos == "v" and "v" in uses else 1)
+                uses[pos + ("g" if form.endswith("ing") else "s" if form.endswith("s") else "d")] = counts[lemma][pos]
+        likeliest = max(sorted(uses), key=uses.__getitem__) if any(uses.values()) else ""
+        word_class: object = (tuple(sorted(uses)), likeliest)
+        if tags := well_known.get(form):
+            word_class = tuple(tag for tag, count in tags.most_common(3) if count >= 0.05 * tags.total())
+            tag, count = tags.most_common(1)[0]
+            if count >= 0.99 * tags.total() and (tag >= IN or len(uses) == 1 or count >= 100):
+                entries[place, tagger.ONLY_TAG] = tag
+        entries[place, tagger.WORD_CLASS] = classes.setdefault(word_class, len(classes))
+    return forms, entries
+
+
+def stored_lexicon(forms: list[str], entries: np.ndarray) -> dict[str, np.ndarray]:
+    """The arrays that `wsdgpu.text.pipeline` reads."""
+    stored = np.abs(entries)
+    lemmas = stored[:, tagger.NOUN_LEMMA :]
+    lemmas -= (lemmas != 0) * np.arange(len(forms), dtype=np.int32)[:, None]
+    return {
+        "form_bytes": np.frombuffer("".join(forms).encode(), np.uint8),
+        "form_lengths": np.array([len(form.encode()) for form in forms], np.uint8),
+        "entries": np.ascontiguousarray(stored.T),
+        "is_base_verb": (entries[:, tagger.VERB_LEMMA] < 0).astype(np.int8),
+    }

@@ -1,0 +1,38 @@
+"""Gold sentences from treebanks."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from wsdgpu.formats.conllu import read_conllu
+from wsdgpu.formats.losses import refuse
+from wsdgpu.formats.streams import Stream
+from wsdgpu.text.given import given_passages
+from wsdgpu.text.tokenizer import Texts, Tokenizer
+from wsdgpu_kernels.annotated import Tokens
+
+
+@dataclass
+class Treebank:
+    forms: list[str]
+    gold: Tokens
+    starts: np.ndarray
+    stops: np.ndarray
+
+    def blank(self) -> Tokens:
+        empty = {name: np.zeros_like(getattr(self.gold, name)) for name in ("tag", "head", "relation")}
+        return self.gold._replace(lemma=self.gold.word.copy(), **empty)
+
+
+def read_treebank(tokenizer: Tokenizer, *paths: Path) -> Treebank:
+    documents = []
+    for path in paths:
+        with path.open("rb") as file:
+            documents += read_conllu(Stream(str(path), file, "utf-8", refuse), piece_bytes=1 << 30)
+    table = pa.concat_tables(documents)
+    passages = given_passages(tokenizer, Texts.from_arrow(tokenizer.device, table["text"]), table["tokens"], "xpos")
+    given = table["tokens"].combine_chunks().flatten()
+    starts = np.flatnonzero(given.field("opens_sentence").to_numpy(zero_copy_only=False))
+    return Treebank(given.field("form").to_pylist(), passages.tokens, starts, np.append(starts[1:], len(given)))

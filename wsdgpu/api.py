@@ -1,0 +1,146 @@
+"""The functions that `import wsdgpu` offers."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from wsdgpu.device import Device, open_device
+from wsdgpu.errors import WsdError
+from wsdgpu.formats.batches import gather
+from wsdgpu.formats.corpus import Reader
+from wsdgpu.formats.corpus_parquet import column_positions
+from wsdgpu.formats.corpus_rows import Rows, row_documents
+from wsdgpu.formats.labeled import read_examples
+from wsdgpu.formats.labeled_table import DEFAULT_COLUMNS, Columns, examples_from_table
+from wsdgpu.formats.losses import OnLoss, refuse
+from wsdgpu.formats.pieces import PIECE_BYTES
+from wsdgpu.formats.read_options import ReadOptions
+from wsdgpu.formats.sources import find_sources
+from wsdgpu.frames import label_frame, to_arrow
+from wsdgpu.inventory import choose_pipeline, take_inventory
+from wsdgpu.labeling.labeler import Labeler, LabelOptions
+from wsdgpu.learners.estimators import check_solver
+from wsdgpu.methods import METHODS
+from wsdgpu.model import Model
+from wsdgpu.progress import progress_bar
+from wsdgpu.semi.pools import Pools, collect_pools
+from wsdgpu.settings import Settings
+from wsdgpu.stopwatch import Stopwatch
+from wsdgpu.text.pipeline import Pipeline
+from wsdgpu.training import TrainingSet, train_model
+
+log = logging.getLogger(__name__)
+
+
+def train(
+    labeled: Any,
+    unlabeled: Any = (),
+    *,
+    key: str | os.PathLike[str] | None = None,
+    exclude: Any = (),
+    columns: Columns = DEFAULT_COLUMNS,
+    encoding: str | None = None,
+    device: Device | str = "auto",
+    on_loss: OnLoss | None = None,
+    stopwatch: Stopwatch | None = None,
+    **settings: Any,
+) -> Model:
+    """Learn an expert for each word of `labeled`. Each input is a path, a list of paths or a data frame.
+
+    `settings` are the fields of `Settings`. Raw text that cannot be read is an error, unless `on_loss` takes it.
+    """
+    chosen, watch = Settings(**settings), stopwatch or Stopwatch()
+    device = _opened(device)
+    check_solver(chosen, device)
+    with watch.stage("read"):
+        if _are_paths(labeled):
+            examples = read_examples(labeled, key=key, columns=columns, encoding=encoding)
+        else:
+            examples = examples_from_table(to_arrow(labeled), columns, labeled=True)
+        if not len(examples):
+            raise WsdError("there are no labeled examples")
+        data = gather_training_set(examples, unlabeled, exclude, chosen, device, columns, encoding, on_loss)
+    return train_model(data, chosen, watch)
+
+
+def gather_training_set(
+    examples: pa.Table,
+    unlabeled: Any,
+    exclude: Any,
+    settings: Settings,
+    device: Device,
+    columns: Columns = DEFAULT_COLUMNS,
+    encoding: str | None = None,
+    on_loss: OnLoss | None = None,
+) -> TrainingSet:
+    """Find the words of some EXAMPLES, and sample their pools."""
+    pipeline = Pipeline(choose_pipeline(examples, settings.language), device)
+    inventory = take_inventory(pipeline, examples)
+    pools = Pools.empty(inventory)
+    if not (_are_paths(unlabeled) and not unlabeled):
+        if not METHODS[settings.method].uses_pool:
+            log.warning(
+                "The method %s learns from labeled examples alone, so the raw text is not read", settings.method
+            )
+        elif settings.pool_size:
+            options = ReadOptions(encoding=encoding or "utf-8", text_column=columns.text)
+            corpus = _texts(unlabeled, options, None, device, on_loss or refuse)
+            excluded = _texts(exclude, options, columns, device, refuse)
+            pools = collect_pools(pipeline, inventory, corpus, excluded, settings.pool_size, settings.seed)
+    return TrainingSet(pipeline, inventory, pools)
+
+
+def label(
+    model: Model | str | os.PathLike[str],
+    texts: Any,
+    *,
+    top: int = 0,
+    sentence: bool = False,
+    min_probability: float = 0.0,
+    columns: Columns = DEFAULT_COLUMNS,
+    carry: Sequence[str] = (),
+    targets: bool = False,
+    device: Device | str = "auto",
+) -> Any:
+    """Label a string, a list of strings or a data frame, and give the records as an Arrow table or a like frame.
+
+    With `targets`, each row names the word to label, as the rows of a labeled table do.
+    """
+    model = model if isinstance(model, Model) else Model.load(model)
+    if (model, device) != _last.get("key"):
+        _last.update(key=(model, device), labeler=Labeler(model, _opened(device)))
+    labeler = _last["labeler"].with_options(LabelOptions(top, sentence, min_probability))
+    return label_frame(labeler, texts, columns=columns, carry=carry, targets=targets)
+
+
+# Putting a model on a device costs far more than labeling a sentence, and callers often label in a loop.
+_last: dict[str, Any] = {}
+
+
+def _opened(device: Device | str) -> Device:
+    return open_device(device) if isinstance(device, str) else device
+
+
+def _are_paths(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike | list | tuple)
+
+
+def _texts(
+    source: Any, options: ReadOptions, targets: Columns | None, device: Device, on_loss: OnLoss
+) -> Iterable[pa.Table]:
+    if not _are_paths(source):
+        table, none = to_arrow(source), pa.schema([])
+        rows = Rows.from_table(np.arange(len(table)), table, column_positions(table.schema, options))
+        return gather(row_documents(rows, rows.ids(""), none, PIECE_BYTES), none, device.batch_bytes)
+    sources = find_sources(source) if source else []
+
+    def read() -> Iterator[pa.Table]:
+        with progress_bar("Sampling", sum(one.size or 0 for one in sources), "B") as bar:
+            reader = Reader.for_sources(sources, options, targets)
+            yield from reader.batches(sources, device.batch_bytes, on_loss, bar.update)
+
+    return read()

@@ -1,0 +1,24 @@
+"""Bootstrap two words from a small built-in sample, and label new sentences."""
+
+import argparse
+
+from wsdgpu.cli.options import add_device_options, device_from
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_device_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from wsdgpu import sample
+    from wsdgpu.api import label, train
+
+    device = device_from(arguments)
+    model = train(sample.LABELED, sample.UNLABELED, method="bootstrap", device=device)
+    print(model.summary(), end="\n\n")
+    sentences = sample.NEW.read_text(encoding="utf-8").strip().split("\n\n")
+    for record in label(model, sentences, device=device).to_pylist():
+        sentence = sentences[int(record["doc"])]
+        marked = f"{sentence[: record['start']]}[{record['text']}]{sentence[record['end'] :]}"
+        print(f"{record['sense']:8} {record['probability']:4.0%}  {marked}")
+    return 0

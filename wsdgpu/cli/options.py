@@ -1,0 +1,58 @@
+"""Options that several commands share."""
+
+import argparse
+import re
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from wsdgpu.device import Device
+    from wsdgpu.formats.labeled_table import Columns
+
+COLUMNS = ("text", "sense", "word", "pos", "id", "start", "end")
+
+
+def byte_size(text: str) -> int:
+    match = re.fullmatch(r"(\d+\.?\d*) *([kmgt]?)i?b?", text.strip().lower())
+    size = int(float(match[1]) * 1024 ** " kmgt".index(match[2] or " ")) if match else 0
+    if not size:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a size such as 500M or 4G")
+    return size
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def add_device_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("device")
+    group.add_argument(
+        "--device", choices=("auto", "cpu", "cuda"), default="auto", help="default: a GPU if one is usable"
+    )
+    group.add_argument("--gpu", type=int, metavar="N", help="which GPU to use (default: 0)")
+    group.add_argument("--threads", type=positive, metavar="N", help="default: one for each core")
+    group.add_argument(
+        "--memory", type=byte_size, metavar="SIZE", help="the budget for one batch (default: 2G, or half of the GPU's)"
+    )
+
+
+def device_from(arguments: argparse.Namespace) -> "Device":
+    from wsdgpu.device import open_device
+
+    return open_device(arguments.device, threads=arguments.threads, gpu=arguments.gpu, memory=arguments.memory)
+
+
+def add_table_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("reading files")
+    group.add_argument("--encoding", help="of text files (default: UTF-8, or what XML declares)")
+    for name in COLUMNS:
+        group.add_argument(
+            f"--{name}-column", default=name, metavar="NAME", help=f"a table's name for its {name} column"
+        )
+
+
+def columns_from(arguments: argparse.Namespace) -> "Columns":
+    from wsdgpu.formats.labeled_table import Columns
+
+    return Columns(**{name: getattr(arguments, f"{name}_column") for name in COLUMNS})

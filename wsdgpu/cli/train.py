@@ -1,0 +1,109 @@
+"""Learn the senses of words from labeled examples and, if given, raw text."""
+
+import argparse
+import json
+import logging
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from wsdgpu.cli.options import add_device_options, add_table_options, columns_from, device_from
+from wsdgpu.errors import WsdError
+from wsdgpu.settings import PAPER_MODELS, Settings
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "labeled", nargs="+", metavar="LABELED", help="a Senseval file, table or CoNLL-U file, or a folder"
+    )
+    parser.add_argument("-o", "--output", required=True, metavar="MODEL", type=Path)
+    parser.add_argument("--key", metavar="FILE", help="takes the senses from a key file")
+    parser.add_argument("--unlabeled", action="append", default=[], metavar="PATH", help="raw text; may be repeated")
+    parser.add_argument(
+        "--exclude", action="append", default=[], metavar="PATH", help="keeps a test file's contexts out of the pools"
+    )
+    parser.add_argument(
+        "--report", metavar="FILE.json", type=Path, help="writes stage times and what happened to each word"
+    )
+    parser.add_argument("--strict", action="store_true", help="stop at raw text that cannot be read")
+    group = parser.add_argument_group("settings")
+    group.add_argument("--paper-model", choices=PAPER_MODELS, help="a model of Le et al.'s Table 2")
+    for setting in fields(Settings):
+        group.add_argument("--" + setting.name.replace("_", "-"), **_option(setting.default, **setting.metadata))
+    add_table_options(parser)
+    add_device_options(parser)
+
+
+def _option(default: Any, help: str, choices: tuple[str, ...], **_: Any) -> dict[str, Any]:
+    if isinstance(default, bool):
+        return {"action": argparse.BooleanOptionalAction, "help": f"{help} (default: {'yes' if default else 'no'})"}
+    if isinstance(default, tuple):
+        shown, among = ",".join(map(str, default)), f", among {', '.join(choices)}" if choices else ""
+
+        def values(text: str) -> tuple[Any, ...]:
+            return tuple(type(default[0])(part.strip()) for part in text.split(","))
+
+        return {"type": values, "metavar": "A,B", "help": f"{help}{among} (default: {shown})"}
+    metavar = None if choices else {int: "N", float: "X", str: "NAME"}[type(default)]
+    return {
+        "type": type(default),
+        "choices": choices or None,
+        "metavar": metavar,
+        "help": f"{help} (default: {default or 0})",
+    }
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from wsdgpu.api import train
+    from wsdgpu.atomic import atomic_write
+    from wsdgpu.stopwatch import Stopwatch
+
+    given = {
+        setting.name: value for setting in fields(Settings) if (value := getattr(arguments, setting.name)) is not None
+    }
+    paper = {"method": "bootstrap", **PAPER_MODELS[arguments.paper_model]} if arguments.paper_model else {}
+    _check_outputs(arguments)
+    device, watch, losses = device_from(arguments), Stopwatch(), list[Any]()
+
+    def note(loss: Any) -> None:
+        losses.append(loss)
+        log.warning("%s", loss)
+
+    model = train(
+        arguments.labeled,
+        arguments.unlabeled,
+        key=arguments.key,
+        exclude=arguments.exclude,
+        columns=columns_from(arguments),
+        encoding=arguments.encoding,
+        device=device,
+        on_loss=None if arguments.strict else note,
+        stopwatch=watch,
+        **paper | given,
+    )
+    model.save(arguments.output)
+    if arguments.report:
+        report = {
+            "device": device.name,
+            "seconds": watch.seconds,
+            "skipped": list(map(str, losses)),
+            "words": model.report,
+        }
+        with atomic_write(arguments.report) as file:
+            file.write(json.dumps(report, indent=1).encode())
+    log.info("%s", model.summary())
+    log.info("Wrote %s after %.1f s", arguments.output, sum(watch.seconds.values()))
+    return 0
+
+
+def _check_outputs(arguments: argparse.Namespace) -> None:
+    inputs = [*arguments.labeled, *arguments.unlabeled, *arguments.exclude, *filter(None, [arguments.key])]
+    taken = {Path(path).resolve() for path in inputs}
+    for output in filter(None, (arguments.output, arguments.report)):
+        if output.is_dir():
+            raise WsdError(f"{output} is a folder; name a file to write")
+        if output.resolve() in taken:
+            raise WsdError(f"{output} is also an input or another output, and would be overwritten")
+        taken.add(output.resolve())

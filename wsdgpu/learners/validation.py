@@ -1,0 +1,68 @@
+"""Cross-validation on the labeled rows, and calibrating scores by it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wsdgpu.arrays import offsets_of
+from wsdgpu.device import Array
+from wsdgpu.learners.batch import Batch, Jobs
+from wsdgpu.learners.solvers import make_fit
+from wsdgpu.settings import Settings
+from wsdgpu_kernels import calibration, linear
+from wsdgpu_kernels.linear import Subsets
+
+CALIBRATION_FOLDS = 3
+# The SVM's factor leans on this usual value, as strongly as on a few examples, so that words with few get a sane one.
+USUAL_SVM_FACTOR = 3.0
+PRIOR_STRENGTH = 4.0
+FACTOR_STEPS = np.linspace(-1.5, 1.5, 31)
+
+
+class Folds(NamedTuple):
+    """Job `word * count + fold` trains without one fold of one word's labeled rows."""
+
+    word: np.ndarray
+    training: Subsets
+    rows: Array  # all labeled rows
+    held_by: Array  # the job that leaves each of them out
+
+
+def make_folds(batch: Batch, count: int) -> Folds:
+    labels, put = batch.labels, batch.device.put
+    owner = np.repeat(np.arange(len(batch)), labels.labeled)
+    rows = np.arange(len(owner)) + (labels.first_row - offsets_of(labels.labeled))[owner]
+    fold = labels.context % count
+    other_fold, place = np.nonzero(np.arange(count)[:, None] != fold)
+    job = owner[place] * count + other_fold
+    edges = offsets_of(np.bincount(job, minlength=len(batch) * count))
+    training = Subsets(put(rows[place[np.argsort(job, kind="stable")]]), put(edges[:-1]), put(edges[1:]))
+    return Folds(np.repeat(np.arange(len(batch)), count), training, put(rows), put(owner * count + fold))
+
+
+def scores_of(jobs: Jobs, rows: Array, job_of_row: Array) -> Array:
+    """A row of class scores for each matrix row, padded with ABSENT."""
+    scores = jobs.device.xp.full((len(rows), int(jobs.linear.width.max())), linear.ABSENT, np.float32)
+    jobs.device.run(linear.score, len(rows), jobs.matrix, jobs.linear, rows, job_of_row, scores)
+    return scores
+
+
+def best_factors(batch: Batch, folds: Folds, scores: Array, usual: float) -> np.ndarray:
+    """For each word, the factor on held-out scores whose softmax makes the labels likeliest."""
+    device, factors = batch.device, (usual * np.exp(FACTOR_STEPS)).astype(np.float32)
+    losses = device.xp.empty((len(batch), len(factors)), np.float32)
+    first, width = device.put(offsets_of(batch.labels.labeled)), device.put(batch.width)
+    device.run(
+        calibration.log_loss, losses.size, batch.shared, folds.rows, first, width, scores, device.put(factors), losses
+    )
+    return factors[np.argmin(device.get(losses) + PRIOR_STRENGTH * FACTOR_STEPS**2, axis=1)]
+
+
+def score_factors(learner: str, batch: Batch, settings: Settings) -> np.ndarray:
+    """What turns each word's scores into log probabilities. Only the SVM's are not that already."""
+    if learner != "svm":
+        return np.ones(len(batch), np.float32)
+    folds = make_folds(batch, CALIBRATION_FOLDS)
+    jobs = batch.inner_jobs(folds.word, batch.labeled_columns[folds.word], batch.labels.labeled[folds.word])
+    make_fit(learner, jobs, settings)(folds.training)
+    return best_factors(batch, folds, scores_of(jobs, folds.rows, folds.held_by), USUAL_SVM_FACTOR)

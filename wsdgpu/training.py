@@ -1,0 +1,115 @@
+"""From labeled examples and pools to a model, in batches that fit the memory budget."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from wsdgpu.arrays import offsets_of, spans_within
+from wsdgpu.errors import WsdError
+from wsdgpu.inventory import Inventory
+from wsdgpu.learners.batch import Labels, padded
+from wsdgpu.methods import METHODS, Fitted, Group
+from wsdgpu.model import Model
+from wsdgpu.progress import progress_bar
+from wsdgpu.semi.pools import CONTEXT_COLUMNS, Pools
+from wsdgpu.settings import MOST_ROWS, Settings
+from wsdgpu.stopwatch import Stopwatch
+from wsdgpu.text.pipeline import Pipeline
+
+# A CPU thread takes about this many rows at a time, whose weights then stay in its caches.
+ROWS_PER_THREAD = 6000
+# What a row takes while its word is fitted: a fixed part, and a part for each sense.
+ROW_BYTES, ROW_BYTES_PER_SENSE = 4000, 400
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    pipeline: Pipeline
+    inventory: Inventory
+    pools: Pools
+
+    def __post_init__(self) -> None:
+        if self.rows.max() > MOST_ROWS:
+            name = self.inventory.words[self.rows.argmax()].name
+            raise WsdError(
+                f"{name} has {self.rows.max():,} labeled and unlabeled examples, and the limit is {MOST_ROWS:,}"
+            )
+
+    @property
+    def rows(self) -> np.ndarray:
+        return np.diff(self.inventory.first_example + self.pools.first_example)
+
+    def group(self, span: slice) -> Group:
+        inventory, pools = self.inventory, self.pools
+        words, edges = inventory.words[span], slice(span.start, span.stop + 1)
+        first_labeled, first_pooled = inventory.first_example[edges], pools.first_example[edges]
+        first_row = offsets_of(np.diff(first_labeled + first_pooled))
+        parts, answers, contexts = [], [], []
+        for at, word in enumerate(words):
+            labeled = inventory.examples[first_labeled[at] : first_labeled[at + 1]]
+            parts += [labeled.select(CONTEXT_COLUMNS), pools.examples[first_pooled[at] : first_pooled[at + 1]]]
+            number = {sense: place for place, sense in enumerate(word.senses)}
+            for row, senses in enumerate(labeled["senses"].to_pylist(), first_row[at]):
+                answers += [(row, number[sense]) for sense in dict.fromkeys(senses)]
+            seen: dict[str, int] = {}
+            contexts += [seen.setdefault(text, len(seen)) for text in labeled["text"].to_pylist()]
+        senses = np.array([len(word.senses) for word in words])
+        labels = Labels(first_row, np.diff(first_labeled), senses, *np.array(answers).T, np.array(contexts))
+        return Group(words, pa.concat_tables(parts), labels)
+
+    def batches(self) -> Iterator[list[slice]]:
+        """Spans of words: a list for each batch, with a span for each piece of work in it."""
+        device, rows = self.pipeline.device, self.rows
+        senses = padded(np.array([len(word.senses) for word in self.inventory.words]))
+        for batch in spans_within(rows * (ROW_BYTES + ROW_BYTES_PER_SENSE * senses), device.memory):
+            share = np.inf if device.is_gpu else min(ROWS_PER_THREAD, rows[batch].sum() / (2 * device.threads))
+            yield [
+                slice(batch.start + span.start, batch.start + span.stop) for span in spans_within(rows[batch], share)
+            ]
+
+
+def featurize(data: TrainingSet, spans: list[slice], settings: Settings, watch: Stopwatch) -> list[Any]:
+    def one(span: slice) -> Any:
+        parts.append(own := Stopwatch())
+        return METHODS[settings.method].featurize(data.pipeline, data.group(span), settings, own)
+
+    with watch.interleaved() as parts:
+        return list(data.pipeline.device.map(one, spans))
+
+
+def fit(data: TrainingSet, spans: list[slice], features: list[Any], settings: Settings) -> Iterator[Fitted]:
+    method, words = METHODS[settings.method], data.inventory.words
+    work = [(made, words[span], settings) for span, made in zip(spans, features, strict=True)]
+    return data.pipeline.device.map(lambda arguments: method.fit(*arguments), work)
+
+
+def assemble(data: TrainingSet, fitted: list[Fitted], settings: Settings) -> Model:
+    words, labeled, pooled = (
+        data.inventory.words,
+        np.diff(data.inventory.first_example),
+        np.diff(data.pools.first_example),
+    )
+    reports = [report for part in fitted for report in part.reports]
+    report = {
+        word.name: {"senses": len(word.senses), "labeled": int(labeled[at]), "pool": int(pooled[at]), **reports[at]}
+        for at, word in enumerate(words)
+    }
+    experts = type(fitted[0].experts).join([part.experts for part in fitted])
+    return Model(words, experts, settings, data.pipeline.name, report)
+
+
+def train_model(data: TrainingSet, settings: Settings, watch: Stopwatch) -> Model:
+    fitted = []
+    with progress_bar("Training", len(data.inventory.words), "word") as bar:
+        for spans in data.batches():
+            features = featurize(data, spans, settings, watch)
+            with watch.stage("fit"):
+                for part in fit(data, spans, features, settings):
+                    fitted.append(part)
+                    bar.update(len(part.reports))
+            del features
+    with watch.stage("fit"):
+        return assemble(data, fitted, settings)
