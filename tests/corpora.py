@@ -1,4 +1,6 @@
-"""Reading corpora into plain Python, for tests."""
+"""Making corpora, and reading them into plain Python."""
+
+import random
 
 from wsdgpu.formats.corpus import ReadOptions, read_documents
 
@@ -23,3 +25,15 @@ def texts(inputs, **options):
     rows, losses = read(inputs, **options)
     assert not losses
     return list(whole_documents(rows).values())
+
+
+def prose(seed, sentences):
+    """Varied sentences about banks and plants, with awkward characters and line ends."""
+    rng = random.Random(seed)
+    openings = ["The", "Our", "A café by the", "👩‍👩‍👧 The", "Zoe\u0308 saw the", "Near the river, the"]
+    nouns = ["bank", "plant", "banks", "Plants", "town"]
+    verbs = ["lent money to", "flooded", "grew leaves near", "hired workers for", "closed"]
+    objects = ["the river", "a loan office", "the garden", "the factory", "another bank"]
+    endings = [". ", ".\r\n", "!\n\n", ", and\n  ", "… "]
+    parts = [openings, [" "], nouns, [" "], verbs, [" "], objects, endings]
+    return "".join(rng.choice(part) for _ in range(sentences) for part in parts)

@@ -33,9 +33,12 @@ def spans(row):
     return [row["text"].encode()[token["start"] : token["end"]].decode() for token in row["tokens"]]
 
 
-@pytest.mark.parametrize("change", [str, str.rstrip, lambda text: "\ufeff" + text.replace("\n", "\r\n")])
+@pytest.mark.parametrize(
+    "change",
+    [str, str.rstrip, lambda text: "\ufeff" + text.replace("\n", "\r\n"), lambda text: text.replace("\n", "\r")],
+)
 def test_tokens_keep_their_tags_and_point_into_the_rebuilt_text(tmp_path, change):
-    (tmp_path / "sample").write_bytes(change(conllu(SAMPLE)).encode())
+    (tmp_path / "sample.conllu").write_bytes(change(conllu(SAMPLE)).encode())
     [row], losses = read(tmp_path)
     assert not losses and (row["doc"], row["text"]) == ("café", "Allé au banc.\ndon't\n")
     assert spans(row) == ["Allé", "au", "au", "banc", ".", "do", "n't"]
@@ -58,7 +61,7 @@ def test_a_bad_line_costs_its_sentence(tmp_path):
 @pytest.mark.parametrize("block_bytes", [700, 1 << 20])
 def test_pieces_own_each_word_once_and_have_margins(tmp_path, monkeypatch, block_bytes):
     sentence = SAMPLE.partition("\n")[2]
-    (tmp_path / "a.conllu").write_text(conllu(sentence * 300 + SAMPLE + "# newdoc\n" + sentence * 200))
+    (tmp_path / "no-ending").write_text(conllu(sentence * 300 + SAMPLE + "# newdoc\n" + sentence * 200))
     whole = {row["doc"]: row for row in read(tmp_path)[0]}
     monkeypatch.setattr(streams, "BLOCK_BYTES", block_bytes)
     rows, _ = read(tmp_path, batch_bytes=1000)

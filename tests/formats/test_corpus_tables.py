@@ -65,7 +65,7 @@ def test_csv_agrees_with_python_around_a_bad_row(tmp_path_factory, cells, separa
             faults.append(file.getvalue().count("\n") + 1)
             writer.writerow("abc")
         line = file.getvalue().count("\n") + 1
-        expected += [(f"{path}:{line}", row[1], row[0])] if any(row) else []
+        expected += [(f"{path}:{line}", row[1], row[0])] if "".join(row).strip() else []
         writer.writerow(row)
     path.write_bytes(file.getvalue().encode())
     with pytest.MonkeyPatch.context() as patch:
@@ -79,7 +79,7 @@ def test_csv_agrees_with_python_around_a_bad_row(tmp_path_factory, cells, separa
     "content",
     [
         "\ufeffid;Text\r\n1;one\r\n\r\n;\r\n2;two",
-        "My export\n\nid,text\n1,one\n2,two,,\n",
+        "My export\n\nid,text\n1,one\n  \n2,two,,\n",
         "sep=|\nid|text\n1|one\n2|two\n",
         'id, text\n1, "one"\n2, two\n',
         "id,text\r1,one\r2,two\r",

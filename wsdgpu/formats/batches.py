@@ -1,12 +1,12 @@
 """Gathering and slicing tables of text by size."""
 
 from collections.abc import Iterable, Iterator
-from itertools import groupby, pairwise
+from itertools import groupby
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from wsdgpu.arrays import numbers, spans_within
 from wsdgpu.formats.pieces import Piece, pieces_table
 
 ROW_BYTES = 64  # what a row costs beside its text
@@ -44,9 +44,8 @@ def with_empty_columns(table: pa.Table, carried: pa.Schema) -> pa.Table:
 
 
 def _cut(table: pa.Table, batch_bytes: int) -> list[tuple[pa.Table, int]]:
-    edges = np.append(0, np.cumsum(pc.binary_length(table["text"]).to_numpy() + ROW_BYTES))
-    firsts = np.unique(edges[:-1] // batch_bytes, return_index=True)[1].tolist()
-    return [(table[first:end], int(edges[end] - edges[first])) for first, end in pairwise([*firsts, len(table)])]
+    costs = numbers(pc.binary_length(table["text"])) + ROW_BYTES
+    return [(table[span], int(costs[span].sum())) for span in spans_within(costs, batch_bytes)]
 
 
 def _join(parts: list[Piece | pa.Table], carried: pa.Schema) -> pa.Table:

@@ -17,7 +17,9 @@ def read_words(stream: Stream) -> Iterator[pa.Table]:
     line, document = 1, (0, stream.name)
     waiting: list[bytes] = []
     for block in stream.lines():
-        end = max(block.rfind(b"\n\n") + 1, block.rfind(b"\n\r\n") + 1, block.rfind(b"\n#") + 1)
+        if b"\r" in block:
+            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        end = max(block.rfind(b"\n\n"), block.rfind(b"\n#")) + 1  # between two sentences
         if end:
             whole, waiting = b"".join([*waiting, block[:end]]), []
             words, document = _parse(whole, line, document, stream)
@@ -35,7 +37,7 @@ def _parse(
     block: bytes, first_line: int, document: tuple[int, str], stream: Stream
 ) -> tuple[pa.Table, tuple[int, str]]:
     """`document` is the line and the name of the document that is open, before and after the block."""
-    lines = pc.ascii_rtrim(pc.split_pattern(pa.array([block], pa.string()), "\n").values, "\r ")
+    lines = pc.ascii_rtrim(pc.split_pattern(pa.array([block], pa.string()), "\n").values, " ")
     between = _flags(pc.match_substring_regex(lines, r"^(?:#|\s*$)"))
     sentences = np.cumsum(between)
     valid = _flags(pc.match_substring_regex(lines, TOKEN_LINE))

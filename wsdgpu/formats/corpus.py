@@ -113,7 +113,7 @@ class Reader:
                 for rows in TABLE_READERS[table](stream, options):
                     # These ids are the ones that `score` gives the same rows.
                     ids = rows.ids(os.path.basename(stream.name) + ":")
-                    yield from row_examples(rows, ids, self.carried, self.targets, stream.skip_row)
+                    yield from row_examples(rows, ids, self.carried, self.targets, stream.name, stream.on_loss)
             case table:
                 for rows in TABLE_READERS[table](stream, self.options):
                     yield from row_documents(rows, rows.ids(stream.name + ":"), self.carried, piece_bytes)

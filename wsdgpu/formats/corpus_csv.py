@@ -80,7 +80,7 @@ class _Parser:
         heights = 1 + sum(pc.count_substring(column, "\n").to_numpy() for column in table.columns)
         lines = self.line + np.cumsum(heights) - heights
         self.line += int(np.sum(heights))
-        filled = sum(pc.binary_length(column).to_numpy() for column in table.columns) > 0
+        filled = np.any([_has_content(column) for column in table.columns], axis=0)
         return Rows.from_table(lines[filled], table if np.all(filled) else table.filter(filled), self.positions)
 
     def _parse_rows(self, data: bytearray, final: bool) -> list[tuple[int, list[str | None]]]:
@@ -100,7 +100,7 @@ class _Parser:
                 cells = lines[at].rstrip("\r\n").split(self.separator)
             if fault := self._fault(cells):
                 self.stream.skip_row(self.line + at, fault)
-            elif cells and any(cells):
+            elif cells and "".join(cells).strip():
                 cells += [""] * self.width
                 rows.append((self.line + at, [None if column is None else cells[column] for column in self.positions]))
             at += height
@@ -116,6 +116,10 @@ class _Parser:
         if len(cells) <= (self.positions[0] or 0) and "".join(cells).strip():
             return "the row ends before its text"
         return None
+
+
+def _has_content(column: pa.ChunkedArray) -> np.ndarray:
+    return (pc.binary_length(column).to_numpy() > 0) & ~pc.utf8_is_space(column).to_numpy()
 
 
 def _last_row_end(data: bytearray) -> int:

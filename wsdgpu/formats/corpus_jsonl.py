@@ -52,7 +52,7 @@ def _parse_block(block: bytes, lines: np.ndarray, options: ReadOptions) -> Rows 
 def _parse_lines(block: bytes, first_line: int, stream: Stream, options: ReadOptions) -> list[tuple[int, list]]:
     rows, faults = [], []
     seen: dict[str, Any] = {}
-    for line, content in enumerate(block.split(b"\n"), first_line):
+    for line, content in enumerate(block.splitlines(), first_line):
         if not content.strip():
             continue
         try:

@@ -1,6 +1,6 @@
 """The rows of a table as documents."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from wsdgpu.errors import WsdError
 from wsdgpu.formats.labeled_table import Columns, examples_from_table
+from wsdgpu.formats.losses import Loss, OnLoss
 from wsdgpu.formats.pieces import cut_document, pieces_table
 from wsdgpu.formats.streams import BLOCK_BYTES
 from wsdgpu.schemas import DOCUMENTS, EXAMPLES
@@ -63,7 +64,7 @@ def row_documents(rows: Rows, ids: pa.Array, carried: pa.Schema, piece_bytes: in
 
 
 def row_examples(
-    rows: Rows, ids: pa.Array, carried: pa.Schema, columns: Columns, skip_row: Callable[[int, str], None]
+    rows: Rows, ids: pa.Array, carried: pa.Schema, columns: Columns, file: str, on_loss: OnLoss
 ) -> Iterator[pa.Table]:
     """Give EXAMPLES tables, with the carried columns at the end, for rows that end with `target_columns`."""
     names = [columns.text, columns.id, *target_columns(columns)]
@@ -78,10 +79,12 @@ def row_examples(
             if end - first > 1:  # halve until the bad row stands alone
                 ranges += [((first + end) // 2, end), (first, (first + end) // 2)]
             else:
-                skip_row(int(rows.lines[first]), str(error).partition(": ")[2])
+                on_loss(Loss(file, int(rows.lines[first]), "row", str(error).partition(": ")[2]))
             continue
-        numbers = pc.replace_substring(examples["place"], "table, row ", "").cast(pa.int64()).to_numpy()
-        values = [column.take(first + numbers - 1) for column in kept]
+        at = first - 1 + pc.replace_substring(examples["place"], "table, row ", "").cast(pa.int64()).to_numpy()
+        places = pa.array([f"{file}, line {line}" for line in rows.lines[at].tolist()], pa.string())
+        examples = examples.set_column(EXAMPLES.get_field_index("place"), "place", places)
+        values = [column.take(at) for column in kept]
         yield pa.table(examples.columns + values, schema=pa.schema([*EXAMPLES, *carried]))
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from wsdgpu.arrays import arrow_numbers, arrow_strings, offsets_of, strings
 from wsdgpu.schemas import DOCUMENTS, MARGIN_TOKENS
 
 PIECE_BYTES = 1 << 19
@@ -57,7 +58,7 @@ def _margin_start(text: bytes, start: int, edge: int) -> int:
 
 
 def pieces_table(pieces: Sequence[Piece]) -> pa.Table:
-    docs, texts, *numbers = zip(*pieces, strict=True)
-    edges = np.cumsum([0, *map(len, texts)])
-    text = pa.LargeStringArray.from_buffers(len(texts), pa.py_buffer(edges), pa.py_buffer(b"".join(texts)))
-    return pa.table([list(docs), text, *map(np.array, numbers), [None] * len(texts)], schema=DOCUMENTS)
+    docs, texts, *places = zip(*pieces, strict=True)
+    text = arrow_strings(np.frombuffer(b"".join(texts), np.uint8), offsets_of(list(map(len, texts))))
+    columns = [strings(docs).cast(pa.string()), text, *map(arrow_numbers, np.array(places, np.int64))]
+    return pa.table([*columns, pa.nulls(len(pieces), DOCUMENTS.field("tokens").type)], schema=DOCUMENTS)

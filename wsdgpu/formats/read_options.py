@@ -14,7 +14,7 @@ class ReadOptions:
     format: str | None = None  # one of FORMATS; None goes by each file's ending and first bytes
     encoding: str = "utf-8"
     text_column: str = "text"
-    id_column: str | None = None  # None takes a column named id, if there is one
+    id_column: str = "id"  # only a column of this name may be absent
     carry: tuple[str, ...] = ()
     target_columns: tuple[str, ...] = ()  # set by the reader, for a table that names its own target words
 
@@ -31,11 +31,11 @@ class ReadOptions:
     @property
     def columns(self) -> list[str]:
         """What a table reader gives, in order."""
-        return [self.text_column, self.id_column or "id", *self.carry, *self.target_columns]
+        return [self.text_column, self.id_column, *self.carry, *self.target_columns]
 
     @property
     def required(self) -> list[str]:
-        return self.columns if self.id_column else [self.text_column, *self.carry]
+        return [self.text_column, *([] if self.id_column == "id" else [self.id_column]), *self.carry]
 
     @property
     def carried_names(self) -> list[str]:

@@ -43,7 +43,7 @@ def write_jsonl(file: BinaryIO, schema: pa.Schema, tables: Iterable[pa.Table]) -
 
 
 def write_csv(file: BinaryIO, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
-    pyarrow.csv.write_csv(_flat(schema.empty_table()), file)
+    pyarrow.csv.write_csv(pa.table([pa.nulls(0)] * len(schema), schema.names), file)
     for table in map(_flat, tables):
         columns = [
             pc.replace_substring_regex(column, FORMULA, r"'\1") if "string" in str(column.type) else column

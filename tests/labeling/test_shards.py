@@ -1,0 +1,212 @@
+import errno
+import json
+import os
+import random
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import asdict
+
+import fsspec
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+from fsspec.implementations.memory import MemoryFileSystem
+
+from wsdgpu.errors import WsdError
+from wsdgpu.formats.corpus import ReadOptions
+from wsdgpu.formats.losses import refuse
+from wsdgpu.labeling.cluster import Cluster
+from wsdgpu.labeling.corpus import label_corpus
+from wsdgpu.labeling.folder import ShardFolder
+from wsdgpu.labeling.labeler import Labeler, LabelOptions
+
+SMALL = 4000
+
+
+@pytest.fixture
+def run(corpus, tiny_model_path, cpu):
+    def label(output, inputs=corpus, model=tiny_model_path, **options):
+        return label_corpus(inputs, output, model, **{"device": cpu, "shard_bytes": SMALL} | options)
+
+    return label
+
+
+@pytest.fixture
+def start(corpus, tiny_model_path):
+    """Start the command, which is stopped when the test ends."""
+    processes = []
+
+    def command(output, *options, **keywords):
+        arguments = [corpus, "-o", output, "--model", tiny_model_path, "--device", "cpu", "--shard-size", SMALL]
+        words = [sys.executable, "-m", "wsdgpu", "label", *map(str, arguments), *options]
+        processes.append(subprocess.Popen(words, stderr=subprocess.PIPE, text=True, **keywords))
+        return processes[-1]
+
+    yield command
+    for process in processes:
+        with process:
+            process.kill()
+
+
+def wait_for_shards(output, count, process):
+    while len(list(output.glob("part-*"))) < count:
+        assert process.poll() is None, process.stderr.read()
+        time.sleep(0.001)
+
+
+@pytest.mark.parametrize(("shard_bytes", "fewest"), [(1500, 100), (50_000, 8), (32 << 20, 1)])
+def test_any_shard_size_gives_the_same_records(run, undisturbed, tmp_path, shard_bytes, fewest):
+    summary = run(tmp_path, shard_bytes=shard_bytes)
+    assert (pq.read_table(tmp_path), summary) == undisturbed
+    assert len(pd.read_parquet(tmp_path)) == summary.labels
+    manifest = json.loads((tmp_path / "_manifest.json").read_text())
+    assert manifest["summary"] == asdict(summary) and len(manifest["shards"]) >= fewest
+    assert [shard["name"] for shard in manifest["shards"]] == sorted(path.name for path in tmp_path.glob("part-*"))
+
+
+def test_resuming_redoes_only_what_is_missing_or_damaged(run, undisturbed, tmp_path, monkeypatch):
+    run(tmp_path)
+    shards = sorted(tmp_path.glob("part-*"))
+    shards[3].unlink()
+    shards[-1].write_bytes(shards[-1].read_bytes()[:-1])
+    (tmp_path / f"_{shards[9].stem}.json").write_text('{"name": ')
+    before = {path: path.stat().st_ino for path in shards if path.exists()}
+    losses = []
+    assert (run(tmp_path, on_loss=losses.append), pq.read_table(tmp_path)) == undisturbed[::-1]
+    assert [path for path in shards if path.stat().st_ino != before.get(path)] == [shards[3], shards[9], shards[-1]]
+    assert [loss.line for loss in losses] == [201]
+    monkeypatch.delattr(Labeler, "label_documents")
+    assert run(tmp_path) == undisturbed[1]
+    with pytest.raises(WsdError, match="line 201"):
+        run(tmp_path, on_loss=refuse)
+
+
+def test_a_change_is_named_and_never_mixed_in(run, tiny_model_path, tmp_path):
+    text, output = tmp_path / "a.txt", tmp_path / "labels"
+    text.write_text("The bank shut. " * 9000)
+    run(output, text)
+    other_model = shutil.copy(tiny_model_path, tmp_path / "other.wsd")
+    run(output, text, other_model)
+    with open(other_model, "ab") as file:
+        file.write(b"\0")
+    changes = {
+        "model": {"model": other_model},
+        "labeling options": {"options": LabelOptions(top=2)},
+        "reading options": {"read": ReadOptions(encoding="latin-1")},
+        "shard size": {"shard_bytes": 5000},
+    }
+    for name, change in changes.items():
+        with pytest.raises(WsdError, match=f"changed: {name}"):
+            run(output, text, **change)
+    text.write_text("The plant shut.")
+    with pytest.raises(WsdError, match="changed: inputs"):
+        run(output, text)
+    run(output, text, overwrite=True)
+    assert pq.read_table(output)["text"].to_pylist() == ["plant"]
+
+
+def test_an_input_that_changes_during_the_run_is_noticed(run, tmp_path, monkeypatch):
+    text, real = tmp_path / "a.txt", ShardFolder.claim
+    text.write_text("The bank shut.")
+    monkeypatch.setattr(ShardFolder, "claim", lambda *a, **k: text.write_text("A plant.") and real(*a, **k))
+    with pytest.raises(WsdError, match="changed during the run"):
+        run(tmp_path / "labels", text)
+    assert not list(tmp_path.glob("labels/part-*"))
+
+
+def test_a_folder_of_other_files_is_left_alone(run, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(WsdError, match="holds other files"):
+        run(tmp_path, overwrite=True)
+    assert os.listdir(tmp_path) == ["notes.txt"]
+
+
+def test_a_run_that_reads_nothing_leaves_the_folder_free(run, corpus, tmp_path):
+    with pytest.raises(WsdError, match="no document could be read"):
+        run(tmp_path, corpus / "rows.jsonl", read=ReadOptions(text_column="body"))
+    assert run(tmp_path, corpus / "rows.jsonl").documents == 300
+
+
+def test_of_two_jobs_that_race_for_a_folder_at_most_one_starts(tmp_path, monkeypatch):
+    first, second, real = ShardFolder(str(tmp_path), {"n": 1}), ShardFolder(str(tmp_path), {"n": 2}), ShardFolder._write
+    monkeypatch.setattr(first, "_write", lambda *file: (second.claim(overwrite=False), real(first, *file)))
+    with pytest.raises(WsdError, match="changed: n"):
+        first.claim(overwrite=False)
+    second.finish({})
+    ShardFolder(str(tmp_path), {"n": 3}).claim(overwrite=True)
+    with pytest.raises(WsdError, match="taken by another run"):
+        second.finish({})
+
+
+def test_a_url_whose_writes_stop_halfway_is_resumed(run, undisturbed, tmp_path, monkeypatch):
+    url, real, rng = f"memory://{tmp_path.name}", MemoryFileSystem.pipe_file, random.Random(0)
+    failures = 0
+
+    def write_or_fail(filesystem, path, content):
+        fails = failures < 8 and rng.random() < 0.05
+        real(filesystem, path, content[: len(content) // 2] if fails else content)
+        if fails:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(MemoryFileSystem, "pipe_file", write_or_fail)
+    monkeypatch.setattr(MemoryFileSystem, "mv", None)
+    while True:
+        try:
+            summary = run(url)
+            break
+        except OSError:
+            failures += 1
+    assert failures > 3
+    assert (pq.read_table(f"/{tmp_path.name}", filesystem=fsspec.filesystem("memory")), summary) == undisturbed
+
+
+def test_a_full_disk_is_an_error_and_the_next_run_finishes(start, run, undisturbed, tmp_path):
+    process = start(tmp_path, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000)))
+    errors = process.communicate()[1]
+    assert process.returncode == 1 and "File too large" in errors and "Traceback" not in errors
+    assert not list(tmp_path.glob(".*")) and not (tmp_path / "_manifest.json").exists()
+    assert (run(tmp_path), pq.read_table(tmp_path)) == undisturbed[::-1]
+
+
+def test_runs_killed_at_random_moments_add_up_to_an_undisturbed_one(start, run, undisturbed, tmp_path):
+    rng = random.Random(0)
+    for count in sorted(rng.sample(range(1, 45), 3)):
+        process = start(tmp_path)
+        wait_for_shards(tmp_path, count, process)
+        time.sleep(rng.random() / 200)
+        process.kill()
+        assert process.wait() == -signal.SIGKILL
+    assert (run(tmp_path), pq.read_table(tmp_path)) == undisturbed[::-1]
+
+
+def test_two_runs_share_a_folder(start, run, undisturbed, tmp_path):
+    other = start(tmp_path)
+    wait_for_shards(tmp_path, 1, other)
+    assert run(tmp_path) == undisturbed[1] and other.wait() == 3
+    assert pq.read_table(tmp_path) == undisturbed[0]
+
+
+def test_a_cluster_gives_the_same_records_even_as_a_worker_dies(start, run, undisturbed, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    settings = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+    }
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **settings) as local:
+        cluster = Cluster(local.scheduler_address, "cpu")
+        process = start(tmp_path / "killed", "--scheduler", cluster.address)
+        wait_for_shards(tmp_path / "killed", 10, process)
+        os.kill(local.workers[0].pid, signal.SIGKILL)
+        assert process.wait() == 3, process.stderr.read()
+        assert pq.read_table(tmp_path / "killed") == undisturbed[0]
+
+        local.scale(1)
+        summary = run(tmp_path / "one", device=cluster, shard_bytes=60_000)
+        assert (pq.read_table(tmp_path / "one"), summary) == undisturbed
+        with pytest.raises(WsdError, match="folder of shards"):
+            run(tmp_path / "labels.csv", device=cluster)

@@ -1,0 +1,77 @@
+"""Label the words of a corpus, or the instances of a test file, with their senses."""
+
+import argparse
+import logging
+import sys
+
+from wsdgpu.cli.options import add_device_options, add_table_options, byte_size, columns_from, device_from
+
+FINISHED_WITH_LOSSES = 3
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("inputs", nargs="+", metavar="INPUT", help="a file, folder, glob or URL; - for standard input")
+    parser.add_argument(
+        "-o",
+        "--output",
+        required=True,
+        help="ending in .jsonl, .csv, .parquet, .xlsx, .ans or .key; - for standard output; "
+        "with no ending, a folder of Parquet shards that can be resumed",
+    )
+    parser.add_argument("--model", required=True, help="a file that `train` wrote")
+    parser.add_argument(
+        "--format", help="text, wikiextractor, jsonl, csv, parquet, xlsx, conllu or senseval (default: by each file)"
+    )
+    parser.add_argument("--strict", action="store_true", help="stop at the first row or file that cannot be read")
+    add_table_options(parser)
+    add_device_options(parser)
+
+    records = parser.add_argument_group("records")
+    records.add_argument(
+        "--carry", action="append", default=[], metavar="NAME", help="copy a column into the records; may be repeated"
+    )
+    records.add_argument("--top", type=int, default=0, metavar="N", help="add the N likeliest senses")
+    records.add_argument("--sentence", action="store_true", help="add the sentence around each word")
+    records.add_argument(
+        "--min-probability", type=float, default=0.0, metavar="P", help="leave out labels below this, from 0 to 1"
+    )
+
+    shards = parser.add_argument_group("a folder of shards")
+    shards.add_argument(
+        "--shard-size", type=byte_size, metavar="SIZE", help="of the input to each shard (default: 32M)"
+    )
+    shards.add_argument("--overwrite", action="store_true", help="discard the folder's shards and start again")
+    shards.add_argument("--scheduler", metavar="ADDRESS", help="label on the Dask cluster at this address")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from tqdm import tqdm
+
+    from wsdgpu.formats.losses import refuse
+    from wsdgpu.formats.read_options import ReadOptions
+    from wsdgpu.labeling.cluster import Cluster
+    from wsdgpu.labeling.corpus import label_corpus
+    from wsdgpu.labeling.labeler import LabelOptions
+    from wsdgpu.labeling.shards import SHARD_BYTES
+
+    columns = columns_from(arguments)
+    read = ReadOptions(
+        arguments.format, arguments.encoding or "utf-8", columns.text, columns.id, tuple(arguments.carry)
+    )
+    options = LabelOptions(top=arguments.top, sentence=arguments.sentence, min_probability=arguments.min_probability)
+    cluster = Cluster(arguments.scheduler, arguments.device, arguments.threads, arguments.memory)
+    summary = label_corpus(
+        arguments.inputs,
+        arguments.output,
+        arguments.model,
+        device=cluster if arguments.scheduler else device_from(arguments),
+        read=read,
+        options=options,
+        targets=columns,
+        shard_bytes=arguments.shard_size or SHARD_BYTES,
+        overwrite=arguments.overwrite,
+        on_loss=refuse if arguments.strict else lambda loss: tqdm.write(str(loss), sys.stderr),
+    )
+    log.info("%s: %s", "Finished with losses" if summary.losses else "Finished", summary)
+    return FINISHED_WITH_LOSSES if summary.losses else 0
