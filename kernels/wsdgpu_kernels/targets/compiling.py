@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import re
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
@@ -17,6 +18,7 @@ import numba
 from wsdgpu_kernels import primitives
 from wsdgpu_kernels.kernel import Kernel
 
+PACKAGE = Path(primitives.__file__).parent
 COMPILING = threading.RLock()
 
 
@@ -67,13 +69,26 @@ def _numba_type(hint: Any) -> Any:
     return numba.types.Array(getattr(numba.types, element), dimensions, "C")
 
 
+def _source_digest(kernel: Kernel) -> str:
+    """Numba misses changes to a callee's file, so the cache goes by all the sources that a kernel can reach."""
+    modules = [
+        kernel.body.__module__.rpartition(".")[2],
+        *sorted(f"targets/{path.stem}" for path in PACKAGE.glob("targets/*.py")),
+    ]
+    digest = hashlib.sha256()
+    for module in modules:
+        source = (PACKAGE / f"{module}.py").read_text(encoding="utf-8")
+        digest.update(source.encode())
+        modules += [
+            name for name in re.findall(r"^from wsdgpu_kernels\.(\w+) ", source, re.MULTILINE) if name not in modules
+        ]
+    return digest.hexdigest()[:16]
+
+
 @cache
 def cache_folder() -> Path:
-    """Where compiled kernels are kept. Numba misses changes to a callee's file, so the name covers all sources."""
-    sources = sorted(Path(primitives.__file__).parent.rglob("*.py"))
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    folder = Path(os.environ.get("WSDGPU_CACHE") or Path(home, "wsdgpu"), f"kernels-{digest}")
+    folder = Path(os.environ.get("WSDGPU_CACHE") or Path(home, "wsdgpu"), "kernels")
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
@@ -89,7 +104,7 @@ _temporary_folder = cache(tempfile.TemporaryDirectory)
 @contextmanager
 def cached_on_disk(kernel: Kernel, device: str, config: Any) -> Iterator[None]:
     """Point a Numba configuration at the kernel's cache folder while it is compiled or loaded."""
-    folder = cache_folder() / device / kernel.name
+    folder = cache_folder() / device / f"{kernel.name}-{_source_digest(kernel)}"
     with COMPILING:
         if not folder.exists():
             _announce_compiling()
