@@ -14,5 +14,5 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return import_module(module)
     except ImportError as error:
         raise WsdError(
-            f"this needs {module}, which did not import ({error}). In the wsdgpu checkout, run: pip install '.[{extra}]'"
+            f"this needs {module}, which did not import ({error}). In the checkout, run: pip install '.[{extra}]'"
         ) from error

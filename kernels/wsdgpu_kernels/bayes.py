@@ -49,7 +49,7 @@ def count_vocabulary(job: int, lane: int, lanes: int, matrix: Matrix, subsets: S
 def fit(
     job: int, lane: int, lanes: int, matrix: Matrix, subsets: Subsets, linear: Linear, marks: Marks, smoothing: float
 ) -> None:
-    """A classifier may keep only the first columns of its word. It needs a spare row, which takes the others' counts."""
+    """A classifier may keep only the first columns of its word. A spare row takes the others' counts."""
     if subsets.start[job] == subsets.stop[job]:
         return
     weights, stride, kept, alpha = linear.weights, linear.stride[job], linear.columns[job], float32(smoothing)

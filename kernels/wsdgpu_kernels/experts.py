@@ -5,7 +5,7 @@ from typing import NamedTuple
 from wsdgpu_kernels.hashing import MISSING, Tables, below, find, mix
 from wsdgpu_kernels.kernel import F32, I64, F32x2, I64x2, int64, per_item, uint32, uint64
 from wsdgpu_kernels.linear import ZERO, combine, dot, softmax
-from wsdgpu_kernels.primitives import load, local_array, pack_size, store
+from wsdgpu_kernels.primitives import load, local_array, pack_size, prefetch, store
 from wsdgpu_kernels.templates import MOST_FEATURES
 
 
@@ -59,14 +59,14 @@ def predict(
     first, width, members = experts.tables.start[word], experts.width[word], experts.members[word]
     size = experts.tables.start[word + 1] - first
     columns, known = local_array(MOST_FEATURES, uint32), 0
-    # Reading every slot in a loop with no branch lets the cache misses overlap.
+    rows = experts.start[word] + (1 + dense.shape[1]) * members * width
     for place in range(counts[row]):
-        columns[place] = slots[uint64(first + below(keys[row, place], size))] != 0
+        prefetch(slots, first + below(keys[row, place], size))
     for place in range(counts[row]):
-        column = find(slots, first, size, keys[row, place]) if columns[place] else MISSING
-        if column != MISSING:
-            columns[known] = column
-            known += 1
+        column = find(slots, first, size, keys[row, place])
+        columns[known] = max(column, 0)
+        prefetch(experts.weights, rows + column * members * width)
+        known += int64(column != MISSING)
     for k in range(0, members * width, pack_size()):
         store(out, k, dot(experts.weights, experts.start[word] + k, members * width, columns, 0, known, dense, row))
     for member in range(members):

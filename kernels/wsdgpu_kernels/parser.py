@@ -4,11 +4,12 @@ from typing import Any, NamedTuple
 
 from wsdgpu_kernels.annotated import Tokens
 from wsdgpu_kernels.hashing import mix
-from wsdgpu_kernels.kernel import I32, I64, I64x2, int32, int64, per_item
-from wsdgpu_kernels.primitives import local_array
-from wsdgpu_kernels.tagger import best_class, within
+from wsdgpu_kernels.kernel import I32, I64, I64x2, int32, int64, per_problem
+from wsdgpu_kernels.primitives import WIDEST_PACK, local_array, pack_size
+from wsdgpu_kernels.tagger import SENTENCES, best_class, weight_rows, within
 
 PARSE_FEATURES = 34
+PARSE_ROOM = PARSE_FEATURES * WIDEST_PACK
 # Move 0 shifts. Move r gives the top of the stack to the next token as relation r, and RIGHT + r to the token below.
 SHIFT, RIGHT = 0, 16
 LEFT_MOVES = 2**RIGHT - 2
@@ -101,14 +102,29 @@ def make_move(tokens: Tokens, forest: Forest, start: int, depth: int, ahead: int
     return depth - 1, ahead
 
 
-@per_item
-def parse_sentences(item: int, starts: I64, stops: I64, tokens: Tokens, weights: I64x2, forest: Forest) -> None:
-    start, stop = starts[item], stops[item]
-    features = local_array(PARSE_FEATURES, int64)
-    depth, ahead = 0, start
-    while ahead < stop or depth > 1:
-        move = SHIFT
-        if depth > 0:
-            parse_features(tokens, forest, start, stop, depth, ahead, features)
-            move = best_class(weights, features, PARSE_FEATURES, allowed_moves(depth, ahead < stop))
-        depth, ahead = make_move(tokens, forest, start, depth, ahead, move)
+@per_problem
+def parse_sentences(
+    problem: int, lane: int, lanes: int, starts: I64, stops: I64, tokens: Tokens, weights: I64x2, forest: Forest
+) -> None:
+    features = local_array(PARSE_ROOM, int64)
+    depths, aheads = local_array(WIDEST_PACK, int64), local_array(WIDEST_PACK, int64)
+    last = min((problem + 1) * SENTENCES, len(starts))
+    for first in range(problem * SENTENCES + lane * pack_size(), last, lanes * pack_size()):
+        turns = busy = min(pack_size(), last - first)
+        for turn in range(turns):
+            depths[turn], aheads[turn] = 0, starts[first + turn]
+        while busy:
+            busy = 0
+            for turn in range(turns):
+                start, stop, depth, ahead = starts[first + turn], stops[first + turn], depths[turn], aheads[turn]
+                rows = features[turn * PARSE_FEATURES :]
+                if depth > 1 or (depth > 0 and ahead < stop):
+                    move = best_class(weights, rows, PARSE_FEATURES, allowed_moves(depth, ahead < stop))
+                    depth, ahead = make_move(tokens, forest, start, depth, ahead, move)
+                if depth == 0:
+                    depth, ahead = make_move(tokens, forest, start, depth, ahead, SHIFT)
+                if depth > 1 or ahead < stop:
+                    parse_features(tokens, forest, start, stop, depth, ahead, rows)
+                    weight_rows(rows, PARSE_FEATURES, weights)
+                    busy += 1
+                depths[turn], aheads[turn] = depth, ahead

@@ -36,6 +36,10 @@ def add_to(array: Any, at: int, pack: Pack) -> None:
     """Add a pack into an array, without waiting for the old values. One lane must own them, or order would vary."""
 
 
+def prefetch(array: Any, at: int) -> None:
+    """Start fetching a flat index into the cache. The GPU hides that wait behind other threads instead."""
+
+
 def maximum(a: Pack, b: Pack) -> Pack:
     """The larger of each pair."""
 

@@ -4,12 +4,16 @@ from typing import Any, NamedTuple
 
 from wsdgpu_kernels.annotated import Tokens
 from wsdgpu_kernels.hashing import below, find, mix
-from wsdgpu_kernels.kernel import I32, I64, U8, I32x2, I64x2, int64, per_item, uint64
-from wsdgpu_kernels.primitives import CLASS_GROUP, local_array, top_class
+from wsdgpu_kernels.kernel import I32, I64, U8, I32x2, I64x2, int64, per_problem, uint64
+from wsdgpu_kernels.primitives import CLASS_GROUP, WIDEST_PACK, local_array, pack_size, prefetch, top_class
 from wsdgpu_kernels.tagset import JJR, JJS, NNPS, NNS, RBR, RBS, TAGS, UNTAGGED, VBP, VBZ
 from wsdgpu_kernels.tokens import KIND, UPPER
 
+# A problem is this many sentences. Most of a step is spent waiting for weights, so a lane takes a pack of sentences
+# in turns, and one's weights arrive while it works on the others.
+SENTENCES = 32
 TAG_FEATURES = 26
+TAG_ROOM = TAG_FEATURES * WIDEST_PACK
 ALL_TAGS = 2 ** len(TAGS) - 2
 # The columns of a lexicon entry.
 WORD_CLASS, ONLY_TAG, NOUN_LEMMA, VERB_LEMMA, ADJECTIVE_LEMMA = range(5)
@@ -23,17 +27,17 @@ class Lexicon(NamedTuple):
     entries: I32x2
 
 
-def weight_rows(features: I64, count: int, rows: int) -> None:
-    """Replace each feature by the row of weights that it hashes to."""
+def weight_rows(features: I64, count: int, weights: Any) -> None:
+    """Replace each feature by the row of weights that it hashes to, and start fetching that."""
     for place in range(count):
-        features[place] = below(mix(place + 1, features[place]), rows)
+        features[place] = below(mix(place + 1, features[place]), weights.shape[0])
+        prefetch(weights, features[place] * weights.shape[1])
 
 
-def best_class(weights: I64x2, features: I64, count: int, allowed: int) -> int:
-    weight_rows(features, count, weights.shape[0])
-    top = top_class(weights, features, count, 0, allowed & (2**CLASS_GROUP - 1))
+def best_class(weights: I64x2, rows: I64, count: int, allowed: int) -> int:
+    top = top_class(weights, rows, count, 0, allowed & (2**CLASS_GROUP - 1))
     if allowed >> CLASS_GROUP:
-        second = top_class(weights, features, count, 1, allowed >> CLASS_GROUP)
+        second = top_class(weights, rows, count, 1, allowed >> CLASS_GROUP)
         if second > top:
             return CLASS_GROUP + (second & (CLASS_GROUP - 1))
     return top & (CLASS_GROUP - 1)
@@ -99,22 +103,55 @@ def lemma_of(lexicon: Lexicon, entry: int, tag: int, word: int) -> int:
     return lexicon.word[lemma] if lemma else word
 
 
-@per_item
-def tag_sentences(
-    item: int, starts: I64, stops: I64, tokens: Tokens, lexicon: Lexicon, weights: I64x2, entry: I32, word_class: I32
-) -> None:
-    """Tag the sentence's untagged tokens, and give each its lemma. `entry` and `word_class` are scratch columns."""
-    start, stop = starts[item], stops[item]
-    features = local_array(TAG_FEATURES, int64)
-    for at in range(start, stop):
+def look_up(tokens: Tokens, lexicon: Lexicon, start: int, stop: int, entry: I32, word_class: I32) -> None:
+    """Find a sentence's words in the lexicon, which settles the tags of some."""
+    for at in range(uint64(start), uint64(stop)):
+        prefetch(lexicon.slots, below(tokens.word[at], len(lexicon.slots)))
+    for at in range(uint64(start), uint64(stop)):
         entry[at] = max(find(lexicon.slots, 0, len(lexicon.slots), tokens.word[at]), 0)
-        word_class[at] = lexicon.entries[entry[at], WORD_CLASS]
-    for at in range(start, stop):
-        tag = int64(tokens.tag[at])
-        if tag == UNTAGGED and tokens.shape[at] & KIND != UPPER:
-            tag = int64(lexicon.entries[entry[at], ONLY_TAG])
-        if tag == UNTAGGED:
-            tag_features(tokens, word_class, at, start, stop, features)
-            tag = int64(best_class(weights, features, TAG_FEATURES, ALL_TAGS))
-        tokens.tag[at] = tag
-        tokens.lemma[at] = lemma_of(lexicon, entry[at], tag, tokens.word[at])
+        prefetch(lexicon.entries, int64(entry[at]) * lexicon.entries.shape[1])
+    for at in range(uint64(start), uint64(stop)):
+        word_class[at] = lexicon.entries[uint64(entry[at]), WORD_CLASS]
+        if tokens.tag[at] == UNTAGGED and tokens.shape[at] & KIND != UPPER:
+            tokens.tag[at] = lexicon.entries[uint64(entry[at]), ONLY_TAG]
+
+
+@per_problem
+def tag_sentences(
+    problem: int,
+    lane: int,
+    lanes: int,
+    starts: I64,
+    stops: I64,
+    tokens: Tokens,
+    lexicon: Lexicon,
+    weights: I64x2,
+    entry: I32,
+    word_class: I32,
+) -> None:
+    """Tag the sentences' untagged tokens, and give each its lemma. `entry` and `word_class` are scratch columns."""
+    features, ahead = local_array(TAG_ROOM, int64), local_array(WIDEST_PACK, int64)
+    last = min((problem + 1) * SENTENCES, len(starts))
+    for first in range(problem * SENTENCES + lane * pack_size(), last, lanes * pack_size()):
+        turns = busy = min(pack_size(), last - first)
+        for turn in range(turns):
+            look_up(tokens, lexicon, starts[first + turn], stops[first + turn], entry, word_class)
+            ahead[turn] = starts[first + turn] - 1
+        while busy:
+            busy = 0
+            for turn in range(turns):
+                start, stop, at = starts[first + turn], stops[first + turn], ahead[turn]
+                rows = features[turn * TAG_FEATURES :]
+                if start <= at < stop:
+                    tokens.tag[at] = best_class(weights, rows, TAG_FEATURES, ALL_TAGS)
+                at += 1
+                while at < stop and tokens.tag[uint64(at)] != UNTAGGED:
+                    at += 1
+                if at < stop:
+                    tag_features(tokens, word_class, at, start, stop, rows)
+                    weight_rows(rows, TAG_FEATURES, weights)
+                    busy += 1
+                ahead[turn] = at
+        for turn in range(turns):
+            for place in range(uint64(starts[first + turn]), uint64(stops[first + turn])):
+                tokens.lemma[place] = lemma_of(lexicon, entry[place], int64(tokens.tag[place]), tokens.word[place])

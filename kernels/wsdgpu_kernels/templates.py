@@ -5,14 +5,16 @@ from wsdgpu_kernels.hashing import below, mix
 from wsdgpu_kernels.kernel import I64, I64x2, int64, per_item, uint8, uint64
 from wsdgpu_kernels.primitives import local_array
 from wsdgpu_kernels.tagger import within
-from wsdgpu_kernels.tagset import AUXILIARY, CASE, JJS, OBLIQUE, SUBJECT, UNTAGGED
-from wsdgpu_kernels.tokens import IDEOGRAPH, KIND
+from wsdgpu_kernels.tagset import CASE, CLAUSE, JJS, OBLIQUE, SUBJECT, UNTAGGED
+from wsdgpu_kernels.tokens import IDEOGRAPH, KIND, UPPER
 
 SMALL_WINDOW, MEDIUM_WINDOW, LARGE_WINDOW = 5, 10, 50
 LOCAL_WINDOW = 3
 LOCAL_SPAN, LARGE_SPAN = 2 * LOCAL_WINDOW + 1, 2 * LARGE_WINDOW + 1
 MOST_FEATURES = 176
-SMALL_TOPIC, MEDIUM_TOPIC, LARGE_TOPIC, COLLOCATION, WORD_AT, TAG_AT, HEAD, CHILD, ROLE = range(16, 160, 16)
+SMALL_TOPIC, MEDIUM_TOPIC, LARGE_TOPIC, COLLOCATION, WORD_AT, TAG_AT, HEAD, CHILD, ROLE, CAPITALIZED = range(
+    16, 176, 16
+)
 SEEN_SLOTS = 256
 
 
@@ -59,6 +61,10 @@ def local(tokens: Tokens, first: int, last: int, start: int, stop: int, out: I64
         out[count] = mix(WORD_AT + place, words[place])
         out[count + 1] = mix(TAG_AT + place, within(tokens.tag, at, start, stop))
         count += 1 + int64(tokens.tag[last] != UNTAGGED)
+    if tokens.shape[first] & KIND == UPPER and first > start:
+        out[count] = mix(CAPITALIZED, 0)
+        count += 1
+    words[LOCAL_WINDOW] = 0  # All forms of the target share their collocations.
     for left in range(LOCAL_WINDOW + 1):
         run = int64(COLLOCATION + left)
         for place in range(left, left + LOCAL_WINDOW + 1):
@@ -87,16 +93,18 @@ def preposition(tokens: Tokens, noun: int, start: int) -> int:
 
 
 def syntactic(tokens: Tokens, first: int, last: int, start: int, stop: int, out: I64, count: int) -> int:
-    """The target's head and its dependents, each as a relation alone and with the other word's lemma."""
+    """The target's head and its dependents, each as a relation alone, and with the other word's tag and lemma."""
     own = count
     for at in range(start, stop):
         head, relation = at + int64(tokens.head[at]), int64(tokens.relation[at])
         is_target, under_target = first <= at <= last, first <= head <= last
-        if is_target != under_target and (is_target or SUBJECT <= relation <= AUXILIARY):
+        if is_target != under_target and (is_target or SUBJECT <= relation <= CLAUSE):
             kind = (HEAD if is_target else CHILD) + relation
             role = mix(ROLE + kind * 256, preposition(tokens, at, start) if relation == OBLIQUE else 0)
             count = add_new(out, own, count, role)
-            count = add_new(out, own, count, mix(kind, tokens.lemma[head if is_target else at]))
+            other = head if is_target else at
+            count = add_new(out, own, count, mix(role, tokens.tag[other]))
+            count = add_new(out, own, count, mix(kind, tokens.lemma[other]))
     return count
 
 

@@ -10,7 +10,7 @@ from scripts.english.lexicon import build_lexicon, stored_lexicon
 from scripts.english.treebank import Treebank, read_treebank
 from wsdgpu.arrays import strings
 from wsdgpu.device import open_device
-from wsdgpu.text.pipeline import ENGLISH, WEIGHTS, load_lexicon, load_tokenizer
+from wsdgpu.text.pipeline import ENGLISH, WEIGHTS, load_lexicon, load_tokenizer, problem_count
 from wsdgpu_kernels import parser, tagger
 from wsdgpu_kernels.annotated import Tokens
 from wsdgpu_kernels.tokens import KIND, UPPER
@@ -24,7 +24,15 @@ def run_tagger(tokens: Tokens, starts, stops, lexicon: tagger.Lexicon, weights: 
     """Return the lexicon entry of each token."""
     entry, word_class = np.zeros((2, len(tokens.word)), np.int32)
     CPU.run(
-        tagger.tag_sentences, len(starts), starts, stops, tokens, lexicon, weights.view(np.int64), entry, word_class
+        tagger.tag_sentences,
+        problem_count(starts),
+        starts,
+        stops,
+        tokens,
+        lexicon,
+        weights.view(np.int64),
+        entry,
+        word_class,
     )
     return lexicon.entries[entry]
 
@@ -74,7 +82,7 @@ def main() -> None:
     tokens = held.blank()
     run_tagger(tokens, held.starts, held.stops, lexicon, weights["tagger"])
     forest, packed = parser.empty_forest(np, len(tokens.word)), weights["parser"].view(np.int64)
-    CPU.run(parser.parse_sentences, len(held.starts), held.starts, held.stops, tokens, packed, forest)
+    CPU.run(parser.parse_sentences, problem_count(held.starts), held.starts, held.stops, tokens, packed, forest)
     for name in ("tag", "lemma", "head", "relation"):
         print(f"{name}: {np.mean(getattr(tokens, name) == getattr(held.gold, name)):.2%} right")
 

@@ -64,7 +64,7 @@ def tagging_pass(weights, squares, starts, stops, tokens, gold, word_class, only
             tokens.tag[at] = only_tag[at]
             if not only_tag[at] and gold.tag[at]:
                 tag_features(tokens, word_class, at, start, stop, features)
-                weight_rows(features, TAG_FEATURES, len(weights))
+                weight_rows(features, TAG_FEATURES, weights)
                 tokens.tag[at] = learn(weights, squares, features, ALL_TAGS, 1 << gold.tag[at])[0]
 
 
@@ -103,7 +103,7 @@ def parsing_pass(weights, squares, starts, stops, tokens, gold, forest, explorat
             move = SHIFT
             if depth > 0:
                 parse_features(tokens, forest, start, stop, depth, ahead, features)
-                weight_rows(features, PARSE_FEATURES, len(weights))
+                weight_rows(features, PARSE_FEATURES, weights)
                 allowed = allowed_moves(depth, ahead < stop)
                 right = cheapest_moves(gold, forest.stack[start : start + depth], ahead, stop, allowed)
                 best, best_right = learn(weights, squares, features, allowed, right)

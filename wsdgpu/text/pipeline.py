@@ -54,6 +54,10 @@ def lexicon_entries() -> np.ndarray:
     return entries
 
 
+def problem_count(sentences: Array) -> int:
+    return -(-len(sentences) // tagger.SENTENCES)
+
+
 class Pipeline:
     def __init__(self, name: str, device: Device) -> None:
         if name not in PIPELINES:
@@ -70,7 +74,7 @@ class Pipeline:
             return given_passages(self.tokenizer, texts, table["tokens"], tags)
         if self.name == UNIVERSAL:
             raise WsdError(
-                "a model that learns from CoNLL-U tags reads only CoNLL-U; to use plain text, train with --language neutral"
+                "a model that learns from CoNLL-U tags reads only CoNLL-U; for plain text, use --language neutral"
             )
         return self.tokenizer.tokenize(texts)
 
@@ -82,7 +86,9 @@ class Pipeline:
         given_lemmas = None if given is None else tokens.lemma[given]
         scratch = self.device.xp.empty((2, len(tokens.word)), np.int32)
         starts, stops = self._sentences(passages, start, stop)
-        self.device.run(tagger.tag_sentences, len(starts), starts, stops, tokens, self.lexicon, self.tagger, *scratch)
+        self.device.run(
+            tagger.tag_sentences, problem_count(starts), starts, stops, tokens, self.lexicon, self.tagger, *scratch
+        )
         if given is not None:
             tokens.lemma[given] = given_lemmas
 
@@ -97,7 +103,7 @@ class Pipeline:
             unparsed = arcs[starts] == arcs[stops]
             starts, stops = starts[unparsed], stops[unparsed]
         forest = parser.empty_forest(xp, len(tokens.word))
-        self.device.run(parser.parse_sentences, len(starts), starts, stops, tokens, self.parser, forest)
+        self.device.run(parser.parse_sentences, problem_count(starts), starts, stops, tokens, self.parser, forest)
 
     def annotate(self, passages: Passages, occurrences: Occurrences, reach: int) -> None:
         """All that features need of occurrences, which look `reach` tokens to each side."""

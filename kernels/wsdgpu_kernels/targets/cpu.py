@@ -20,6 +20,7 @@ from wsdgpu_kernels.targets.vector import (  # noqa: F401
     maximum,
     pack_max,
     pack_sum,
+    prefetch,
     splat,
     store,
     top_class,

@@ -65,6 +65,11 @@ atomic_add = add_to
 
 
 @device_function
+def prefetch(array: Any, at: int) -> None:
+    pass
+
+
+@device_function
 def maximum(a: Any, b: Any) -> Any:
     return a if a > b else b
 

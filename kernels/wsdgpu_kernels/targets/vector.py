@@ -169,6 +169,18 @@ def store(_: Any, array: Any, at: Any, pack: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> None:
+        address = _pointer(context, builder, array, values[0], values[1], ir.IntType(8))
+        kind = ir.FunctionType(ir.VoidType(), [address.type, INT32, INT32, INT32])
+        for_reading, into_all_levels, as_data = INT32(0), INT32(3), INT32(1)
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(fetch, [address, for_reading, into_all_levels, as_data])
+
+    return types.void(array, types.int64), lower
+
+
+@intrinsic
 def top_class(_: Any, weights: Any, rows: Any, count: Any, group: Any, allowed: Any) -> Any:
     def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
         bits, small, sums, keys = (ir.VectorType(ir.IntType(size), CLASS_GROUP) for size in (1, 8, 16, 32))
