@@ -32,8 +32,8 @@ class Settings:
 
     solver: str = _setting("native", "what fits naive Bayes, maxent and the SVM", choices=SOLVERS)
     smoothing: float = _setting(0.1, "what naive Bayes adds to each count", least=1e-6, most=1e6)
-    maxent_c: float = _setting(1.0, "maxent's inverse penalty", least=1e-6, most=1e4)
-    svm_c: float = _setting(0.1, "the SVM's inverse penalty", least=1e-6, most=1e4)
+    maxent_c: float = _setting(10.0, "maxent's inverse penalty", least=1e-6, most=1e4)
+    svm_c: float = _setting(0.2, "the SVM's inverse penalty", least=1e-6, most=1e4)
     tolerance: float = _setting(0.05, "the native solver stops once steps move scores by less, on average", least=1e-6)
 
     committee: tuple[str, ...] = _setting(LINEAR_LEARNERS, "the learners that label the pool", choices=LINEAR_LEARNERS)
