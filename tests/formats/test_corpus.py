@@ -151,7 +151,7 @@ def test_wikiextractor_articles_are_documents_with_blanked_markup(tmp_path, newl
     rows, losses = read(tmp_path)
     first = "A    b " + " " * 17 + "é, x<y and z>1" + newline
     assert [(row["doc"], row["text"]) for row in rows] == [("7", first), ("7", ""), ("9", "cut")]
-    assert [(loss.line, loss.kind) for loss in losses] == [(5, "row"), (8, "file")]
+    assert [(loss.line, loss.kind) for loss in losses] == [(5, "row"), (9, "file")]
 
 
 def test_a_senseval_file_gives_its_contexts(tmp_path):

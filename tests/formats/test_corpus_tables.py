@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import random
 
 import openpyxl
 import pyarrow as pa
@@ -128,3 +129,14 @@ def test_parquet_keeps_types_and_reports_bad_cells(tmp_path):
     assert [(row["text"], row["year"], row["kind"]) for row in rows] == [("one", 1, "a"), ("caf\ufffd", 3, "b")]
     assert sorted((loss.line, loss.kind) for loss in losses) == [(2, "row"), (3, "bytes")]
     assert "not text" in read(tmp_path, text_column="year")[1][0].cause
+
+
+@pytest.mark.parametrize("ensure_ascii", [True, False])
+def test_a_very_long_json_string_is_unescaped_as_python_does(tmp_path, ensure_ascii):
+    rng = random.Random(0)
+    text = "".join(rng.choices(["😀", "語" * 400, '"', "\\", "\n", "é", "u", "bank "], k=12_000))
+    line = json.dumps({"id": "a", "more": [text], "text": text}, ensure_ascii=ensure_ascii)
+    (tmp_path / "a.jsonl").write_text(f"{line}\n{line[:-9]}\n{line}".replace('"a"', '"b"', 1))
+    rows, losses = read(tmp_path, carry=("more",))
+    assert whole_documents(rows) == {"a": text, "b": text} and json.loads(rows[0]["more"]) == [text]
+    assert [loss.line for loss in losses] == [2]

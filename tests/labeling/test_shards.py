@@ -210,3 +210,5 @@ def test_a_cluster_gives_the_same_records_even_as_a_worker_dies(start, run, undi
         assert (pq.read_table(tmp_path / "one"), summary) == undisturbed
         with pytest.raises(WsdError, match="folder of shards"):
             run(tmp_path / "labels.csv", device=cluster)
+    with pytest.raises(WsdError, match="not a scheduler's address"):
+        run(tmp_path / "nowhere", device=Cluster("unknown://"))

@@ -34,7 +34,7 @@ def read_csv(stream: Stream, options: ReadOptions) -> Iterator[Rows]:
         line=layout.header_line + 1,
     )
     waiting, retry_at = bytearray(), 0
-    for block in chain([first[header.end() :]], blocks):
+    for block in chain[bytes | memoryview]([memoryview(first)[header.end() :]], blocks):
         waiting += block
         if len(waiting) > retry_at:  # doubling keeps a cell of many blocks linear
             yield from parser.consume(waiting, final=len(waiting) > MAX_OPEN_QUOTE_BYTES and retry_at > 0)

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from wsdgpu.arrays import string_bytes
 from wsdgpu.errors import WsdError
 from wsdgpu.formats.labeled_table import Columns, examples_from_table
 from wsdgpu.formats.losses import Loss, OnLoss
@@ -21,9 +22,11 @@ class Rows(NamedTuple):
     sheet: str = ""  # with a colon after it, in a workbook of several
 
     @classmethod
-    def from_lists(cls, rows: Sequence[tuple[int, Sequence[str | None]]]) -> "Rows":
+    def from_lists(cls, rows: Sequence[tuple[int, Sequence[str | bytes | None]]]) -> "Rows":
         lines, cells = zip(*rows, strict=True)
-        return cls(np.array(lines), [pa.array(column, pa.large_string()) for column in zip(*cells, strict=True)])
+        # By way of binary, or Arrow would check bytes by making a `str` of up to four times their size.
+        columns = [pa.array(column, pa.large_binary()) for column in zip(*cells, strict=True)]
+        return cls(np.array(lines), [column.cast(pa.large_string()) for column in columns])
 
     def ids(self, prefix: str) -> pa.Array:
         """A row with no id is named by `prefix` and its line."""
@@ -52,7 +55,7 @@ def row_documents(rows: Rows, ids: pa.Array, carried: pa.Schema, piece_bytes: in
     done = 0
     for row in np.flatnonzero(sizes > piece_bytes).tolist():
         yield table[done:row]
-        whole = memoryview(text[row].as_buffer())
+        whole = string_bytes(text[row : row + 1])[0]
         blocks = (whole[at : at + BLOCK_BYTES].tobytes() for at in range(0, len(whole), BLOCK_BYTES))
         kept = table.columns[len(DOCUMENTS) :]
         for piece in cut_document(table["doc"][row].as_py(), blocks, piece_bytes):

@@ -77,9 +77,12 @@ class Stream:
     def text(self) -> Iterator[bytes]:
         """Give blocks of whole characters, with no byte order mark. Invalid bytes become U+FFFD."""
         decoder = codecs.getincrementaldecoder(self.encoding)("wsdgpu.mark")
+        is_utf8 = codecs.lookup(self.encoding).name == "utf-8"
         line, reported = 1, 0
         for number, block in enumerate(chain(self._blocks, [b""])):
+            held = decoder.getstate()[0]
             text = decoder.decode(block, final=not block)
+            unchanged = is_utf8 and not held and not decoder.getstate()[0] and not text.startswith("\ufeff")
             if number == 0:
                 text = text.removeprefix("\ufeff")
             if INVALID in text:
@@ -89,8 +92,9 @@ class Stream:
                         self.on_loss(Loss(self.name, at, "bytes", cause))
                         reported = at
                 text = text.replace(INVALID, "\ufffd")
+                unchanged = False
             if text:
-                block = text.encode()
+                block = block if unchanged else text.encode()
                 line += count_lines(block)
                 yield block
         if self._damage:
@@ -125,15 +129,15 @@ def count_lines(block: bytes) -> int:
 
 def whole_lines(blocks: Iterable[bytes], longest: float = float("inf")) -> Iterator[bytes]:
     """Move the edges of blocks to line ends. A line of more than `longest` bytes comes in parts."""
-    begun: list[bytes] = []
+    begun = bytearray()
     for block in blocks:
         end = block.rfind(b"\n") + 1
-        if not end and sum(map(len, begun)) > longest:
+        if not end and len(begun) > longest:
             end = len(block)
         if end:
-            lines, begun = b"".join([*begun, block[:end]]), []
+            lines, begun = b"".join([begun, memoryview(block)[:end]]), bytearray()
             yield lines
-        begun.append(block[end:])
-    if any(begun):
-        lines, begun = b"".join(begun), []
+        begun += block[end:]
+    if begun:
+        lines, begun = bytes(begun), bytearray()
         yield lines

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import count, groupby
 
 from wsdgpu.formats.losses import Loss
 from wsdgpu.formats.pieces import Piece, cut_document
@@ -25,20 +25,20 @@ def read_articles(stream: Stream, piece_bytes: int) -> Iterator[Piece]:
 
 
 def _article_parts(stream: Stream) -> Iterator[tuple[tuple[int, str], bytes]]:
-    article: tuple[int, str] | None = None  # the line that opened it, and its id
-    line = 1
+    article: tuple[int, str] | None = None  # its number, as two may share an id, and the id
+    numbers, line = count(), 1
     for block in whole_lines(stream.text(), BLOCK_BYTES):
-        start = 0
+        start = counted = 0
         for marker in [*MARKER.finditer(block), None]:
             text = block[start : marker.start() if marker else None]
             if article:
                 yield article, text
-            elif text.strip():
-                blank = text[: -len(text.lstrip())]
-                stream.skip_row(line + blank.count(b"\n"), "text outside any <doc>")
-            line += count_lines(text)
+            elif stray := text.lstrip():
+                at = start + len(text) - len(stray)
+                line, counted = line + count_lines(block[counted:at]), at
+                stream.skip_row(line, "text outside any <doc>")
             if marker:
-                article = None if marker[1] is None else (line, marker[1].decode())
-                start, line = marker.end(), line + 1
+                article, start = None if marker[1] is None else (next(numbers), marker[1].decode()), marker.end()
+        line += count_lines(block[counted:])
     if article:
-        stream.on_loss(Loss(stream.name, article[0], "file", "the file ends inside this <doc>"))
+        stream.on_loss(Loss(stream.name, line, "file", f"the file ends inside the article {article[1]}"))

@@ -32,10 +32,10 @@ def label_on_cluster(cluster: Cluster, shards: Iterable[Shard], job: Job, folder
     """Workers read and write the files themselves. Dask gives a dead worker's shard to another."""
     distributed = import_extra("distributed", "dask")
     try:
-        client = distributed.Client(cluster.address, set_as_default=False)
-    except ValueError as error:
+        distributed.comm.resolve_address(cluster.address)  # a Client that fails on this takes a minute to close
+    except (ValueError, OSError) as error:
         raise WsdError(f"{cluster.address} is not a scheduler's address ({error})") from None
-    with client, warnings.catch_warnings():
+    with distributed.Client(cluster.address, set_as_default=False) as client, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")  # scattered data would die with its worker
         try:
             client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
