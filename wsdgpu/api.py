@@ -3,11 +3,13 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from wsdgpu.arrays import strings
 from wsdgpu.device import Device, open_device
 from wsdgpu.errors import WsdError
 from wsdgpu.formats.batches import gather
@@ -24,13 +26,18 @@ from wsdgpu.frames import label_frame, to_arrow
 from wsdgpu.inventory import choose_pipeline, take_inventory
 from wsdgpu.labeling.labeler import Labeler, LabelOptions
 from wsdgpu.learners.estimators import check_solver
+from wsdgpu.lexicon.dictionary import read_dictionary
+from wsdgpu.lexicon.lesk import Lesk
+from wsdgpu.lexicon.wordnet import WordNet
 from wsdgpu.methods import METHODS
 from wsdgpu.model import Model
 from wsdgpu.progress import progress_bar
+from wsdgpu.semi.annotation import lesk_proposals
+from wsdgpu.semi.extra_examples import joined, read_sentences
 from wsdgpu.semi.pools import Pools, collect_pools
 from wsdgpu.settings import Settings
 from wsdgpu.stopwatch import Stopwatch
-from wsdgpu.text.pipeline import Pipeline
+from wsdgpu.text.pipeline import ENGLISH, Pipeline
 from wsdgpu.training import TrainingSet, train_model
 
 log = logging.getLogger(__name__)
@@ -42,6 +49,9 @@ def train(
     *,
     key: str | os.PathLike[str] | None = None,
     exclude: Any = (),
+    examples: Sequence[str | os.PathLike[str]] | str | os.PathLike[str] = (),
+    wordnet: str | os.PathLike[str] | None = None,
+    dictionary: str | os.PathLike[str] | None = None,
     columns: Columns = DEFAULT_COLUMNS,
     encoding: str | None = None,
     device: Device | str = "auto",
@@ -52,18 +62,31 @@ def train(
     """Learn an expert for each word of `labeled`. Each input is a path, a list of paths or a data frame.
 
     `settings` are the fields of `Settings`. Raw text that cannot be read is an error, unless `on_loss` takes it.
+    `examples` are files of sentences to add to the pools. `wordnet` and `dictionary` serve the Lesk annotator.
     """
     chosen, watch = Settings(**settings), stopwatch or Stopwatch()
     device = _opened(device)
     check_solver(chosen, device)
     with watch.stage("read"):
         if _are_paths(labeled):
-            examples = read_examples(labeled, key=key, columns=columns, encoding=encoding)
+            table = read_examples(labeled, key=key, columns=columns, encoding=encoding)
         else:
-            examples = examples_from_table(to_arrow(labeled), columns, labeled=True)
-        if not len(examples):
+            table = examples_from_table(to_arrow(labeled), columns, labeled=True)
+        if not len(table):
             raise WsdError("there are no labeled examples")
-        data = gather_training_set(examples, unlabeled, exclude, chosen, device, columns, encoding, on_loss)
+        sentences = read_sentences(examples, columns.text, encoding)
+        entries = read_dictionary(dictionary, encoding) if dictionary else []
+        lexicon = WordNet(wordnet) if METHODS[chosen.method].uses_lesk else None
+        if not lexicon and (wordnet or dictionary):
+            log.warning("The method %s has no Lesk annotator, so WordNet and the dictionary go unused", chosen.method)
+        data = gather_training_set(table, unlabeled, exclude, chosen, device, columns, encoding, on_loss)
+        if lexicon and chosen.wordnet_examples and data.pipeline.name == ENGLISH:
+            sentences += lexicon.examples
+        data = with_sentences(data, sentences, exclude, chosen, columns, encoding)
+    if lexicon:
+        with watch.stage("annotate"):
+            lesk = Lesk(data.pipeline, lexicon, entries)
+            data = replace(data, proposals=lesk_proposals(lesk, data.inventory.words, data.pools))
     return train_model(data, chosen, watch)
 
 
@@ -92,6 +115,26 @@ def gather_training_set(
             excluded = _texts(exclude, options, columns, device, refuse)
             pools = collect_pools(pipeline, inventory, corpus, excluded, settings.pool_size, settings.seed)
     return TrainingSet(pipeline, inventory, pools)
+
+
+def with_sentences(
+    data: TrainingSet,
+    sentences: Sequence[str],
+    exclude: Any,
+    settings: Settings,
+    columns: Columns = DEFAULT_COLUMNS,
+    encoding: str | None = None,
+) -> TrainingSet:
+    """Add example sentences, such as a dictionary's, to the pools. They do not compete with a corpus for room."""
+    if sentences and not METHODS[settings.method].uses_pool:
+        log.warning("The method %s learns from labeled examples alone, so no sentences are added", settings.method)
+    elif sentences and settings.pool_size:
+        device, options = data.pipeline.device, ReadOptions(encoding=encoding or "utf-8", text_column=columns.text)
+        corpus = _texts(pa.table({columns.text: strings(sentences)}), options, None, device, refuse)
+        excluded = _texts(exclude, options, columns, device, refuse)
+        extra = collect_pools(data.pipeline, data.inventory, corpus, excluded, settings.pool_size, settings.seed)
+        return replace(data, pools=joined(extra, data.pools))
+    return data
 
 
 def label(

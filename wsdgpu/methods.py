@@ -4,13 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from wsdgpu.examples import chunks
-from wsdgpu.features import sparse
+from wsdgpu.features import sparse, symbolic
 from wsdgpu.learners.batch import Batch, Labels, word_seeds
 from wsdgpu.learners.final import fit_supervised
+from wsdgpu.learners.neighbors import Answers, SymbolRows
+from wsdgpu.learners.neighbors_selection import choices_of, fit_neighbors
 from wsdgpu.semi.bootstrap import bootstrap, final_classifier
+from wsdgpu.semi.filters import NO_SENSE, Proposals, fit_linear, keep
+from wsdgpu.semi.neighbor_member import BatchWithSymbols
 from wsdgpu.settings import Settings
 from wsdgpu.stopwatch import Stopwatch
 from wsdgpu.text.pipeline import Pipeline
@@ -24,6 +29,7 @@ class Group:
     words: list[Word]
     examples: pa.Table
     labels: Labels
+    proposals: Proposals | None = None
 
 
 class Fitted(NamedTuple):
@@ -35,17 +41,35 @@ class Method(NamedTuple):
     featurize: Callable[[Pipeline, Group, Settings, Stopwatch], Any]
     fit: Callable[[Any, list[Word], Settings], Fitted]
     uses_pool: bool
+    uses_lesk: bool = False  # to label the pools first
 
 
 def sparse_batch(pipeline: Pipeline, group: Group, settings: Settings, watch: Stopwatch) -> Batch:
-    device, parts = pipeline.device, []
+    """With the symbolic features as well, if the committee or a filter needs them."""
+    device, parts, values = pipeline.device, [], []
+    with_symbols = "knn" in settings.committee or group.proposals is not None
     with watch.stage("annotate"):
         for _, passages, occurrences in chunks(pipeline, group.examples):
             pipeline.annotate(passages, occurrences, sparse.REACH)
             with watch.stage("features"):
                 parts.append(sparse.close_up(device, sparse.extract(device, passages, occurrences)))
+                values += [symbolic.extract(device, passages, occurrences)] if with_symbols else []
     with watch.stage("features"):
-        return Batch(device, group.labels, sparse.number_columns(device, parts, device.put(group.labels.first_row)))
+        rows = sparse.number_columns(device, parts, device.put(group.labels.first_row))
+        if with_symbols:
+            return BatchWithSymbols(SymbolRows(device, group.labels, device.xp.concatenate(values)), rows)
+        return Batch(device, group.labels, rows)
+
+
+def symbol_rows(pipeline: Pipeline, group: Group, settings: Settings, watch: Stopwatch) -> SymbolRows:
+    with watch.stage("annotate"):
+        return SymbolRows(pipeline.device, group.labels, symbolic.of_examples(pipeline, group.examples, watch))
+
+
+def proposed_rows(pipeline: Pipeline, group: Group, settings: Settings, watch: Stopwatch) -> tuple[Any, Any]:
+    """The features that `filter_learner` needs, and an annotator's labels for the pools."""
+    featurize = symbol_rows if settings.filter_learner == "knn" else sparse_batch
+    return featurize(pipeline, group, settings, watch), group.proposals
 
 
 def _supervised(batch: Batch, words: list[Word], settings: Settings) -> Fitted:
@@ -65,7 +89,28 @@ def _bootstrapped(batch: Batch, words: list[Word], settings: Settings) -> Fitted
     return Fitted(final_classifier(batch, history, settings), reports)
 
 
+def _neighbors(rows: SymbolRows, words: list[Word], settings: Settings, added: Answers | None = None) -> Fitted:
+    experts = fit_neighbors(rows, rows.labeled if added is None else rows.with_added(added), settings)
+    return Fitted(experts, choices_of(experts))
+
+
+def _filtered(made: tuple[SymbolRows | BatchWithSymbols, Proposals], words: list[Word], settings: Settings) -> Fitted:
+    features, proposals = made
+    rows = features if isinstance(features, SymbolRows) else features.symbols
+    added = keep(rows, proposals, settings)
+    if isinstance(features, SymbolRows):
+        fitted = _neighbors(rows, words, settings, added)
+    else:
+        fitted = Fitted(fit_linear(settings.filter_learner, features, added, settings), [{} for _ in words])
+    for name, row in (("annotated", rows.pool[proposals.sense != NO_SENSE]), ("added", added.row)):
+        for report, count in zip(fitted.reports, np.bincount(rows.word[row], minlength=len(words)), strict=True):
+            report[name] = int(count)
+    return fitted
+
+
 METHODS = {
     **dict.fromkeys(("nb", "maxent", "svm"), Method(sparse_batch, _supervised, uses_pool=False)),
     "bootstrap": Method(sparse_batch, _bootstrapped, uses_pool=True),
+    "knn": Method(symbol_rows, _neighbors, uses_pool=False),
+    "knn-filter": Method(proposed_rows, _filtered, uses_pool=True, uses_lesk=True),
 }

@@ -13,13 +13,14 @@ import numpy as np
 from wsdgpu.atomic import atomic_write
 from wsdgpu.errors import WsdError
 from wsdgpu.learners.linear_experts import LinearExperts
+from wsdgpu.learners.neighbors import NeighborExperts
 from wsdgpu.settings import Settings
 from wsdgpu.words import USES, Word
 
 FORMAT_VERSION = 1
 # The feature templates. Like a text pipeline, they never change under their name.
 FEATURES = "le-1"
-EXPERT_KINDS: dict[str, Any] = {"linear": LinearExperts}
+EXPERT_KINDS: dict[str, Any] = {"linear": LinearExperts, "neighbors": NeighborExperts}
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,

@@ -7,10 +7,12 @@ from typing import Any
 from wsdgpu.errors import WsdError
 
 LINEAR_LEARNERS = ("nb", "maxent", "svm")
-METHODS = (*LINEAR_LEARNERS, "bootstrap")
+LEARNERS = (*LINEAR_LEARNERS, "knn")
+METHODS = (*LEARNERS, "bootstrap", "knn-filter")
 SOLVERS = ("native", "sklearn", "cuml")
 RULES = ("max", "min", "mean", "majority")
 MOST_ROWS = 90_000  # of one word, labeled and unlabeled together
+MOST_NEIGHBORS = 100
 
 
 def _setting(
@@ -36,7 +38,7 @@ class Settings:
     svm_c: float = _setting(0.2, "the SVM's inverse penalty", least=1e-6, most=1e4)
     tolerance: float = _setting(0.05, "the native solver stops once steps move scores by less, on average", least=1e-6)
 
-    committee: tuple[str, ...] = _setting(LINEAR_LEARNERS, "the learners that label the pool", choices=LINEAR_LEARNERS)
+    committee: tuple[str, ...] = _setting(LINEAR_LEARNERS, "the learners that label the pool", choices=LEARNERS)
     committee_rule: str = _setting("mean", "how their outputs are combined", choices=RULES)
     thresholds: tuple[float, ...] = _setting((0.5, 0.6, 0.7, 0.8, 0.9), "the paper's set of alphas", most=1)
     resize: bool = _setting(True, "keep the original distribution of senses")
@@ -48,13 +50,22 @@ class Settings:
     final_learner: str = _setting("nb", "the paper's A*", choices=LINEAR_LEARNERS)
     final_rule: str = _setting("max", "how those classifiers are combined", choices=RULES)
 
+    neighbors: tuple[int, ...] = _setting((1, 3, 5), "the values of k that knn tries", least=1, most=MOST_NEIGHBORS)
+    selection: str = _setting("both", "how knn selects features", choices=("both", "forward", "backward", "none"))
+    filter: str = _setting("quality", "which annotated examples to keep", choices=("quality", "ratio", "none"))
+    filter_learner: str = _setting("knn", "what learns from the labeled and the kept examples", choices=LEARNERS)
+    distance: str = _setting("mismatches", "what the quality filter measures", choices=("mismatches", "weighted"))
+    max_distance: float = _setting(2.0, "it keeps examples that are nearer than this to a labeled one")
+    agreement: bool = _setting(False, "keep only examples to which supervised knn gives the same sense")
+    wordnet_examples: bool = _setting(True, "add WordNet's example sentences to the pools of knn-filter")
+
     def __post_init__(self) -> None:
         for setting in fields(self):
             value, choices = getattr(self, setting.name), setting.metadata["choices"]
             least, most = setting.metadata["range"]
             values = [value]
             if isinstance(setting.default, tuple):
-                values = [value] if isinstance(value, str | float) else list(value)
+                values = [value] if isinstance(value, str | int | float) else list(value)
                 object.__setattr__(self, setting.name, tuple(values))
             if not values:
                 raise WsdError(f"{setting.name} needs at least one value")

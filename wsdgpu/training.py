@@ -14,6 +14,7 @@ from wsdgpu.learners.batch import Labels, padded
 from wsdgpu.methods import METHODS, Fitted, Group
 from wsdgpu.model import Model
 from wsdgpu.progress import progress_bar
+from wsdgpu.semi.filters import Proposals
 from wsdgpu.semi.pools import CONTEXT_COLUMNS, Pools
 from wsdgpu.settings import MOST_ROWS, Settings
 from wsdgpu.stopwatch import Stopwatch
@@ -30,6 +31,7 @@ class TrainingSet:
     pipeline: Pipeline
     inventory: Inventory
     pools: Pools
+    proposals: Proposals | None = None  # an annotator's labels for the pools
 
     def __post_init__(self) -> None:
         if self.rows.max() > MOST_ROWS:
@@ -58,7 +60,8 @@ class TrainingSet:
             contexts += [seen.setdefault(text, len(seen)) for text in labeled["text"].to_pylist()]
         senses = np.array([len(word.senses) for word in words])
         labels = Labels(first_row, np.diff(first_labeled), senses, *np.array(answers).T, np.array(contexts))
-        return Group(words, pa.concat_tables(parts), labels)
+        proposals = self.proposals and self.proposals.part(first_pooled[0], first_pooled[-1])
+        return Group(words, pa.concat_tables(parts), labels, proposals)
 
     def batches(self) -> Iterator[list[slice]]:
         """Spans of words: a list for each batch, with a span for each piece of work in it."""

@@ -10,7 +10,7 @@ from importlib import import_module
 
 from wsdgpu.errors import WsdError
 
-COMMANDS = ("demo", "train", "label", "score")
+COMMANDS = ("demo", "train", "label", "score", "reproduce")
 FAILED = 1
 
 

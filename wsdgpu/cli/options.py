@@ -43,6 +43,14 @@ def device_from(arguments: argparse.Namespace) -> "Device":
     return open_device(arguments.device, threads=arguments.threads, gpu=arguments.gpu, memory=arguments.memory)
 
 
+def add_lexicon_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("the Lesk annotator")
+    group.add_argument("--wordnet", metavar="DIR", help="default: NLTK's, Debian's or Princeton's usual folder")
+    group.add_argument(
+        "--dictionary", metavar="FILE", help="Senseval-3's mapping to WordNet, or a table of word, sense and gloss"
+    )
+
+
 def add_table_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading files")
     group.add_argument("--encoding", help="of text files (default: UTF-8, or what XML declares)")

@@ -7,7 +7,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from wsdgpu.cli.options import add_device_options, add_table_options, columns_from, device_from
+from wsdgpu.cli.options import add_device_options, add_lexicon_options, add_table_options, columns_from, device_from
 from wsdgpu.errors import WsdError
 from wsdgpu.settings import PAPER_MODELS, Settings
 
@@ -25,6 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--exclude", action="append", default=[], metavar="PATH", help="keeps a test file's contexts out of the pools"
     )
     parser.add_argument(
+        "--examples", action="append", default=[], metavar="FILE", help="sentences for the pools, one a line or row"
+    )
+    parser.add_argument(
         "--report", metavar="FILE.json", type=Path, help="writes stage times and what happened to each word"
     )
     parser.add_argument("--strict", action="store_true", help="stop at raw text that cannot be read")
@@ -32,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--paper-model", choices=PAPER_MODELS, help="a model of Le et al.'s Table 2")
     for setting in fields(Settings):
         group.add_argument("--" + setting.name.replace("_", "-"), **_option(setting.default, **setting.metadata))
+    add_lexicon_options(parser)
     add_table_options(parser)
     add_device_options(parser)
 
@@ -76,6 +80,9 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.unlabeled,
         key=arguments.key,
         exclude=arguments.exclude,
+        examples=arguments.examples,
+        wordnet=arguments.wordnet,
+        dictionary=arguments.dictionary,
         columns=columns_from(arguments),
         encoding=arguments.encoding,
         device=device,
@@ -99,7 +106,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _check_outputs(arguments: argparse.Namespace) -> None:
-    inputs = [*arguments.labeled, *arguments.unlabeled, *arguments.exclude, *filter(None, [arguments.key])]
+    inputs = [*arguments.labeled, *arguments.unlabeled, *arguments.exclude, *arguments.examples]
+    inputs += filter(None, [arguments.key, arguments.dictionary, arguments.wordnet])
     taken = {Path(path).resolve() for path in inputs}
     for output in filter(None, (arguments.output, arguments.report)):
         if output.is_dir():

@@ -6,8 +6,9 @@ from typing import TypeAlias
 import numpy as np
 
 from wsdgpu.device import Array, Device
-from wsdgpu.features import sparse
+from wsdgpu.features import sparse, symbolic
 from wsdgpu.learners.linear_experts import LinearPredictor
+from wsdgpu.learners.neighbors import NeighborExperts, NeighborPredictor
 from wsdgpu.model import Model
 from wsdgpu.text.tokenizer import Passages
 from wsdgpu_kernels.annotated import Occurrences
@@ -17,6 +18,19 @@ Predictor: TypeAlias = Callable[[Passages, Occurrences, Array], Array]
 
 
 def make_predictor(model: Model, device: Device) -> Predictor:
+    return (_neighbors if isinstance(model.experts, NeighborExperts) else _linear)(model, device)
+
+
+def _neighbors(model: Model, device: Device) -> Predictor:
+    experts = NeighborPredictor(device, model.experts, model.sense_counts)
+
+    def predict(passages: Passages, occurrences: Occurrences, word: Array) -> Array:
+        return experts.classify(word, symbolic.extract(device, passages, occurrences)).support
+
+    return predict
+
+
+def _linear(model: Model, device: Device) -> Predictor:
     experts = LinearPredictor(device, model.experts, model.sense_counts, model.settings.final_rule)
 
     def predict(passages: Passages, occurrences: Occurrences, word: Array) -> Array:

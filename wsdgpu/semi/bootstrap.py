@@ -10,6 +10,7 @@ from wsdgpu.learners.final import fit_experts
 from wsdgpu.learners.linear_experts import LinearExperts
 from wsdgpu.learners.solvers import make_fit, native_bayes
 from wsdgpu.learners.validation import score_factors
+from wsdgpu.semi.neighbor_member import NeighborMember
 from wsdgpu.settings import RULES, Settings
 from wsdgpu_kernels import bootstrap as kernels
 from wsdgpu_kernels.linear import Subsets
@@ -123,21 +124,31 @@ class Committee:
     """The classifier h of Procedure 4: one learner, or several under a combination rule."""
 
     def __init__(self, batch: Batch, settings: Settings, sample_size: int) -> None:
-        device, learners, word = batch.device, settings.committee, np.arange(len(batch))
+        device, word = batch.device, np.arange(len(batch))
+        learners = [learner for learner in settings.committee if learner != "knn"]
+        self._neighbors = [NeighborMember(batch, settings) for learner in settings.committee if learner == "knn"]
         size = int((batch.weight_rows(batch.shared_columns) * batch.width).sum())
         weights = device.zeros(len(learners) * size)
         jobs = [
             batch.inner_jobs(word, batch.shared_columns, batch.labels.rows, weights[at * size :])
-            for at in range(len(learners))
+            for at in range(max(len(learners), 1))  # The first also tells the kernel each word's width.
         ]
-        self._fits = [make_fit(learner, own, settings) for learner, own in zip(learners, jobs, strict=True)]
-        factors = device.put([score_factors(learner, batch, settings) for learner in learners])
-        support = device.xp.empty((len(batch) * sample_size, len(learners) * int(batch.width.max())), np.float32)
+        self._fits = [make_fit(learner, own, settings) for learner, own in zip(learners, jobs, strict=False)]
+        factors = device.put([score_factors(learner, batch, settings) for learner in learners], np.float32)
+        members = len(settings.committee)
+        support = device.xp.empty((len(batch) * sample_size, members * int(batch.width.max())), np.float32)
         self._arrays = kernels.Committee(
-            jobs[0].linear, size, factors, support, len(learners), RULES.index(settings.committee_rule)
+            jobs[0].linear,
+            size,
+            factors.reshape(-1, len(batch)),
+            support,
+            members,
+            RULES.index(settings.committee_rule),
         )
 
     def trained_on(self, labeled: Subsets, sample: Subsets) -> kernels.Committee:
         for fit in self._fits:
             fit(labeled)
+        for member, neighbors in enumerate(self._neighbors, len(self._fits)):
+            neighbors.fill(labeled, sample, self._arrays.support, member)
         return self._arrays

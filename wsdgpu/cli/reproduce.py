@@ -1,0 +1,50 @@
+"""Run a paper's experiments, and write its tables with our figures beside the paper's."""
+
+import argparse
+import logging
+from importlib import import_module
+from pathlib import Path
+
+from wsdgpu.cli.options import add_device_options, device_from, positive
+from wsdgpu.settings import Settings
+
+# Modules of wsdgpu.evaluation, each with `reproduce(datasets, report, device, settings)`.
+PAPERS = ("le2008", "kuebler2009")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paper", choices=PAPERS)
+    parser.add_argument("--data", required=True, metavar="DIR", help="a folder in which the data sets are unpacked")
+    parser.add_argument("-o", "--output", required=True, metavar="DIR", type=Path, help="for tables and plots")
+    parser.add_argument(
+        "--unlabeled",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="raw text; may be repeated (default: the folders in --data whose names begin with 'corpus')",
+    )
+    parser.add_argument("--wordnet", metavar="DIR", help="default: one under --data, or in a usual place")
+    parser.add_argument("--seed", type=int, default=Settings.seed, metavar="N", help="default: %(default)s")
+    parser.add_argument(
+        "--pool-size",
+        type=positive,
+        default=Settings.pool_size,
+        metavar="N",
+        help="for each word (default: %(default)s)",
+    )
+    add_device_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from wsdgpu.evaluation.datasets import Datasets
+    from wsdgpu.evaluation.reporting import Report
+
+    settings = Settings(seed=arguments.seed, pool_size=arguments.pool_size)
+    datasets, device = Datasets(arguments.data, arguments.unlabeled, arguments.wordnet), device_from(arguments)
+    report = Report(arguments.output, arguments.paper)
+    report.data.update(device=device.name, seed=settings.seed, pool_size=settings.pool_size)
+    import_module(f"wsdgpu.evaluation.{arguments.paper}").reproduce(datasets, report, device, settings)
+    report.save()
+    print(report.markdown, end="")
+    logging.getLogger(__name__).info("Wrote the tables and plots to %s", arguments.output)
+    return 0

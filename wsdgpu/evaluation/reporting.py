@@ -1,0 +1,75 @@
+"""The results of a reproduction: tables with the paper's figures beside ours, notes and plots."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from wsdgpu.atomic import atomic_write
+from wsdgpu.errors import import_extra
+
+
+class Beside(NamedTuple):
+    """A table's cell. Either figure may be missing."""
+
+    ours: float | None
+    paper: float | None
+
+
+class Report:
+    """Collects NAME.md and NAME.json in a folder, and writes plots beside them."""
+
+    def __init__(self, folder: Path, name: str) -> None:
+        self.folder, self.name = folder, name
+        self._figures = import_extra("matplotlib.figure", "reproduce")  # Fail now, not after the experiments.
+        folder.mkdir(parents=True, exist_ok=True)
+        self._blocks: list[str] = []
+        self.data: dict[str, Any] = {}  # what goes into the JSON file
+
+    @property
+    def markdown(self) -> str:
+        return "\n\n".join(self._blocks) + "\n"
+
+    def note(self, text: str) -> None:
+        self._blocks.append(text)
+
+    def table(
+        self, name: str, title: str, columns: Sequence[str], rows: Iterable[Sequence[Any]], digits: int = 1
+    ) -> None:
+        """Cells are strings, numbers, None or `Beside`, which shows as "ours (the paper's)"."""
+        rows = list(rows)
+        self.data[name] = [{column: _stored(cell) for column, cell in zip(columns, row, strict=True)} for row in rows]
+        lines = [columns, ["---"] * len(columns), *([_shown(cell, digits) for cell in row] for row in rows)]
+        self._blocks += [f"## {title}", "\n".join(f"| {' | '.join(line)} |" for line in lines)]
+
+    @contextmanager
+    def plot(self, name: str, title: str, panels: int = 1) -> Iterator[Any]:
+        """Give matplotlib axes to draw on, an array of them for several panels, and save the figure."""
+        figure = self._figures.Figure(figsize=(5.5 * panels, 4), layout="constrained")
+        figure.suptitle(title)
+        yield figure.subplots(1, panels)
+        with atomic_write(self.folder / f"{self.name}-{name}.png") as file:
+            figure.savefig(file, format="png", dpi=120)
+        self._blocks.append(f"![{title}]({self.name}-{name}.png)")
+
+    def save(self) -> None:
+        for ending, text in (("md", self.markdown), ("json", json.dumps(self.data, indent=1, default=_stored))):
+            with atomic_write(self.folder / f"{self.name}.{ending}") as file:
+                file.write(text.encode())
+
+
+def _stored(cell: Any) -> Any:
+    if isinstance(cell, Beside):
+        return {side: _stored(figure) for side, figure in cell._asdict().items()}
+    return cell.tolist() if hasattr(cell, "tolist") else cell
+
+
+def _shown(cell: Any, digits: int) -> str:
+    if isinstance(cell, Beside):
+        return _shown(cell.ours, digits) + ("" if cell.paper is None else f" ({_shown(cell.paper, digits)})")
+    cell = _stored(cell)
+    if cell is None or isinstance(cell, str):
+        return re.sub(r"[\\|<*`\[]", r"\\\g<0>", " ".join((cell or "-").split()))
+    return f"{cell:,}" if isinstance(cell, int) else f"{cell:,.{digits}f}"

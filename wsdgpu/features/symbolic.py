@@ -1,0 +1,30 @@
+"""The symbolic features of occurrences: a row of 20 values, which are only ever compared for equality."""
+
+import numpy as np
+import pyarrow as pa
+
+from wsdgpu.device import Array, Device
+from wsdgpu.examples import chunks
+from wsdgpu.features.sparse import REACH
+from wsdgpu.stopwatch import Stopwatch
+from wsdgpu.text.pipeline import Pipeline, surroundings
+from wsdgpu.text.tokenizer import Passages
+from wsdgpu_kernels import symbols
+from wsdgpu_kernels.annotated import Occurrences
+
+
+def extract(device: Device, passages: Passages, occurrences: Occurrences) -> Array:
+    values = device.xp.zeros((len(occurrences.first), symbols.SYMBOLS), np.int32)
+    device.run(symbols.extract, len(values), passages.tokens, occurrences, REACH, values)
+    return values
+
+
+def of_examples(pipeline: Pipeline, examples: pa.Table, watch: Stopwatch) -> Array:
+    """The rows of examples whose spans are known. They need tags, but no parse."""
+    device = pipeline.device
+    parts = [device.xp.zeros((0, symbols.SYMBOLS), np.int32)]
+    for _, passages, occurrences in chunks(pipeline, examples):
+        pipeline.tag(passages, *surroundings(device, occurrences, REACH))
+        with watch.stage("features"):
+            parts.append(extract(device, passages, occurrences))
+    return device.xp.concatenate(parts)

@@ -1,0 +1,120 @@
+"""WordNet, read from Princeton's, NLTK's or Debian's files. Their offsets differ, so senses go by their keys."""
+
+import os
+import re
+import zipfile
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, TypeAlias, TypeVar
+
+from wsdgpu.errors import WsdError
+
+T = TypeVar("T")
+Folder: TypeAlias = Path | zipfile.Path
+
+DATA_FILES = {"n": "data.noun", "v": "data.verb", "a": "data.adj", "r": "data.adv"}
+POS_OF_TYPE = {"1": "n", "2": "v", "3": "a", "4": "r", "5": "a"}
+HOW_TO_GET = (
+    "Install Debian's wordnet-base and wordnet-sense-index, or run `python -m nltk.downloader wordnet`, "
+    "or unpack Princeton's WordNet 3.0 and name its folder with --wordnet"
+)
+_VARIABLES = ("WNSEARCHDIR", "WNHOME", "NLTK_DATA")
+_USUAL_PLACES = ("~/nltk_data", "/usr/share/wordnet", "/usr/local/WordNet-3.0", "/usr/share/nltk_data")
+_INSIDE = ("", "dict", "wordnet", "wordnet.zip", "corpora/wordnet", "corpora/wordnet.zip")
+_EXAMPLE = re.compile(r'"([^"]+)"')
+
+
+class Synset(NamedTuple):
+    lemmas: tuple[str, ...]
+    definition: str
+    examples: tuple[str, ...]
+    pointers: tuple[tuple[str, int], ...]  # a symbol such as @, and a place in `WordNet.synsets`
+
+
+class Sense(NamedTuple):
+    key: str
+    lemma: str  # in lower case, with spaces
+    pos: str
+    synset: int  # a place in `WordNet.synsets`
+    number: int  # among the senses of its lemma and part of speech, from 1
+    tag_count: int
+
+
+def split_gloss(gloss: str) -> tuple[str, tuple[str, ...]]:
+    """A definition, and the quoted examples after it."""
+    return gloss.partition('"')[0].strip(" ;:"), tuple(_EXAMPLE.findall(gloss))
+
+
+def find_wordnet(folder: str | os.PathLike[str] | None = None) -> Folder:
+    """The database in a folder or zip file or, if none is named, in one of the usual places."""
+    named = [place for name in _VARIABLES for place in os.environ.get(name, "").split(os.pathsep) if place]
+    for place in [folder] if folder else [*named, *_USUAL_PLACES]:
+        for path in (Path(os.path.expanduser(place), inside) for inside in _INSIDE):
+            found: Folder = zipfile.Path(path, "wordnet/") if zipfile.is_zipfile(path) else path
+            if (found / DATA_FILES["n"]).is_file():
+                return found
+    raise WsdError(f"there is no WordNet in {folder or 'any of the usual places'}. {HOW_TO_GET}")
+
+
+class WordNet:
+    def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
+        self.folder = find_wordnet(folder)
+        self._places: dict[str, dict[str, int]] = {}  # by part of speech and offset
+        count, lines = 0, {name: self._lines(name) for name in DATA_FILES.values()}
+        for pos, name in DATA_FILES.items():
+            self._places[pos] = {line[:8]: place for place, (_, line) in enumerate(lines[name], count)}
+            count += len(lines[name])
+        self._places["s"] = self._places["a"]
+        self.synsets = [synset for name in lines for synset in self._parsed(name, lines[name], self._synset)]
+        senses = self._parsed("index.sense", self._lines("index.sense"), self._sense)
+        self.senses = {sense.key: sense for sense in senses}
+
+    def senses_of(self, lemma: str, pos: str) -> list[Sense]:
+        """A lemma's senses in some parts of speech, such as "nv", each part's in the order of their numbers."""
+        senses = [sense for sense in self._by_lemma.get(lemma, []) if sense.pos in pos]
+        return sorted(senses, key=lambda sense: (pos.index(sense.pos), sense.number))
+
+    @property
+    def examples(self) -> list[str]:
+        return [example for synset in self.synsets for example in synset.examples]
+
+    @cached_property
+    def _by_lemma(self) -> dict[str, list[Sense]]:
+        by_lemma = defaultdict(list)
+        for sense in self.senses.values():
+            by_lemma[sense.lemma].append(sense)
+        return by_lemma
+
+    def _lines(self, name: str) -> list[tuple[int, str]]:
+        if not (self.folder / name).is_file():
+            raise WsdError(f"the WordNet in {self.folder} lacks {name}. {HOW_TO_GET}")
+        lines = (self.folder / name).read_bytes().decode("utf-8-sig", "replace").splitlines()
+        return [(number, line) for number, line in enumerate(lines, 1) if line[:1].strip()]  # The licence is indented.
+
+    def _parsed(self, name: str, lines: list[tuple[int, str]], parse: Callable[[str], T]) -> Iterator[T]:
+        for number, line in lines:
+            try:
+                yield parse(line)
+            except (LookupError, ValueError):
+                raise WsdError(
+                    f"{self.folder / name}, line {number}: this is not WordNet's format, or a file is incomplete"
+                ) from None
+
+    def _synset(self, line: str) -> Synset:
+        head, gloss = line.split("|", 1)
+        parts = head.split()
+        end = 4 + 2 * int(parts[3], 16)
+        lemmas = [lemma.partition("(")[0].replace("_", " ") for lemma in parts[4:end:2]]
+        pointers = [
+            (parts[at], self._places[parts[at + 2]][parts[at + 1]])
+            for at in range(end + 1, end + 4 * int(parts[end]), 4)
+        ]
+        return Synset(tuple(lemmas), *split_gloss(gloss), tuple(pointers))
+
+    def _sense(self, line: str) -> Sense:
+        key, offset, number, tag_count = line.split()
+        lemma, _, rest = key.partition("%")
+        pos = POS_OF_TYPE[rest[0]]
+        return Sense(key, lemma.replace("_", " "), pos, self._places[pos][offset], int(number), int(tag_count))
