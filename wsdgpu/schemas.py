@@ -60,7 +60,7 @@ RECORDS = pa.schema(
         ("pos", pa.string()),
         ("sense", pa.string()),
         ("probability", pa.float32()),
-        ("source", pa.string()),  # "expert", or "fallback" where no evidence chose the sense
+        ("source", pa.string()),  # "expert", "lesk", or "fallback" where no evidence chose the sense
     ]
 )
 RANKED_SENSES = pa.field("ranked", pa.list_(pa.struct([("sense", pa.string()), ("probability", pa.float32())])))

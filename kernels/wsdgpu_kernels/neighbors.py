@@ -49,9 +49,9 @@ def stored_rows(memory: Memory, word: int) -> tuple[int, int]:
     return first, memory.run_start[memory.first_run[word + 1]] - first
 
 
-def add_mismatches(column: I32, first: int, rows: int, value: Any, weight: Any, before: I32, after: I32) -> None:
+def add_mismatches(column: I32, first: int, rows: int, value: Any, weight: Any, distances: I32) -> None:
     for at in range(uint64(rows)):
-        after[at] = before[at] + (weight if column[uint64(first) + uint64(at)] != value else int32(0))
+        distances[at] += weight if column[uint64(first) + uint64(at)] != value else int32(0)
 
 
 def measure(memory: Memory, word: int, values: I32, context: Any, weights: I32, distances: I32) -> None:
@@ -60,7 +60,7 @@ def measure(memory: Memory, word: int, values: I32, context: Any, weights: I32, 
         distances[at] = int32(FAR) if memory.context[uint64(first) + uint64(at)] == context else int32(0)
     for feature in range(SYMBOLS):
         if weights[feature]:
-            add_mismatches(memory.values[feature], first, rows, values[feature], weights[feature], distances, distances)
+            add_mismatches(memory.values[feature], first, rows, values[feature], weights[feature], distances)
 
 
 def next_distance(distances: I32, rows: int, limit: Any) -> Any:
@@ -153,9 +153,11 @@ def try_changes(
         for change in range(SYMBOLS + 1):
             if searches.changes[search, change] == 0:
                 continue
-            feature = change % SYMBOLS
-            weight = searches.changes[search, change] if change < SYMBOLS else int32(0)
-            add_mismatches(memory.values[feature], first, rows, values[feature], weight, base, distances)
+            for at in range(uint64(rows)):
+                distances[at] = base[at]
+            if change < SYMBOLS:
+                weight = searches.changes[search, change]
+                add_mismatches(memory.values[change], first, rows, values[change], weight, distances)
             distance, level = int32(-1), 0
             for place in range(len(searches.neighbors)):
                 while level < searches.neighbors[place]:

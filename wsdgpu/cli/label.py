@@ -4,7 +4,14 @@ import argparse
 import logging
 import sys
 
-from wsdgpu.cli.options import add_device_options, add_table_options, byte_size, columns_from, device_from
+from wsdgpu.cli.options import (
+    add_device_options,
+    add_lexicon_options,
+    add_table_options,
+    byte_size,
+    columns_from,
+    device_from,
+)
 
 FINISHED_WITH_LOSSES = 3
 log = logging.getLogger(__name__)
@@ -24,6 +31,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--format", help="text, wikiextractor, jsonl, csv, parquet, xlsx, conllu or senseval (default: by each file)"
     )
     parser.add_argument("--strict", action="store_true", help="stop at the first row or file that cannot be read")
+    parser.add_argument(
+        "--lesk", action="store_true", help="answer a test file's instances that have no expert, from WordNet's glosses"
+    )
+    add_lexicon_options(parser)
     add_table_options(parser)
     add_device_options(parser)
 
@@ -59,7 +70,14 @@ def run(arguments: argparse.Namespace) -> int:
     read = ReadOptions(
         arguments.format, arguments.encoding or "utf-8", columns.text, columns.id, tuple(arguments.carry)
     )
-    options = LabelOptions(top=arguments.top, sentence=arguments.sentence, min_probability=arguments.min_probability)
+    options = LabelOptions(
+        top=arguments.top,
+        sentence=arguments.sentence,
+        min_probability=arguments.min_probability,
+        lesk=arguments.lesk,
+        wordnet=arguments.wordnet,
+        dictionary=arguments.dictionary,
+    )
     cluster = Cluster(arguments.scheduler, arguments.device, arguments.threads, arguments.memory)
     summary = label_corpus(
         arguments.inputs,

@@ -4,14 +4,17 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from wsdgpu.device import Device
 from wsdgpu.evaluation import kuebler2009_figures as paper
 from wsdgpu.evaluation.datasets import Datasets
 from wsdgpu.evaluation.kuebler2009_study import Outcome, Part, Study
 from wsdgpu.evaluation.reporting import Beside, Report
 from wsdgpu.learners.neighbors import Answers
-from wsdgpu.semi.filters import keep
+from wsdgpu.semi.filters import keep, nearest_distances
 from wsdgpu.settings import Settings
+from wsdgpu_kernels.symbols import SYMBOLS
 
 THRESHOLDS = {"mismatches": (0, 2, 4, 6, 8, 10, 12, 14), "weighted": (0, 0.25, 0.5, 0.75, 1, 1.5, 2)}
 SELECTIONS = {False: "selected on training data", True: "oracle, selected on the test set"}
@@ -23,12 +26,15 @@ def reproduce(datasets: Datasets, report: Report, device: Device, settings: Sett
     def filtered(**changes: Any) -> Callable[[Part], Answers]:
         return lambda part: part.rows.with_added(keep(part.rows, part.proposals, replace(settings, **changes)))
 
+    matched = _threshold_as_in_paper(study)
     experiments = {
         "supervised": lambda part: part.rows.labeled,
         "unsupervised": lambda part: keep(part.rows, part.proposals, replace(settings, filter="none")),
         "all": filtered(filter="none"),
         "ratio": filtered(filter="ratio"),
-        "quality": filtered(filter="quality"),
+        "quality": filtered(max_distance=matched),
+        "quality, as printed": filtered(max_distance=paper.THRESHOLD),
+        "quality, as printed, weighted": filtered(max_distance=paper.THRESHOLD, distance="weighted"),
     }
     outcomes = {
         oracle: {name: study.run(stored, oracle=oracle) for name, stored in experiments.items()}
@@ -41,6 +47,10 @@ def reproduce(datasets: Datasets, report: Report, device: Device, settings: Sett
     )
     _table_3(report, study)
     _table_4(report, study, outcomes)
+    report.note(
+        f"'quality' keeps examples with fewer than {matched} mismatches, the threshold that keeps most nearly the "
+        f"paper's number. 'As printed' is the paper's threshold of {paper.THRESHOLD}."
+    )
     systems = [(name, *(Beside(None, figure) for figure in figures)) for name, figures in paper.TABLE_5.items()]
     for oracle, label in SELECTIONS.items():
         systems.append((f"knn, {label}", *_beside(study, outcomes[oracle]["supervised"], paper.TABLE_4["supervised"])))
@@ -49,6 +59,12 @@ def reproduce(datasets: Datasets, report: Report, device: Device, settings: Sett
         _table_6(report, study, outcomes[oracle], oracle)
     _thresholds(report, study, filtered)
     _lesk(report, study)
+
+
+def _threshold_as_in_paper(study: Study) -> int:
+    """The paper does not say what its distance counts, so go by how many examples it kept."""
+    distances = np.concatenate([nearest_distances(part.rows, part.rows.pool, "mismatches") for part in study.parts])
+    return min(range(SYMBOLS + 1), key=lambda limit: abs((distances < limit).sum() - paper.ADDED["quality"]))
 
 
 def _beside(study: Study, outcome: Outcome, printed: Any, word: str | None = None) -> list[Beside]:
@@ -65,18 +81,23 @@ def _table_3(report: Report, study: Study) -> None:
 def _table_4(report: Report, study: Study, outcomes: dict[bool, dict[str, Outcome]]) -> None:
     first = {name: word.senses[0] for word in study.words for name in study.tests[word.name]["id"].to_pylist()}
     rows = [["most frequent sense", None, *_beside(study, Outcome(first, {}), paper.MOST_FREQUENT), None, None]]
-    for name, printed in paper.TABLE_4.items():
+    for name in outcomes[False]:
+        printed = paper.TABLE_4.get(name, (None, None))
         added = Beside(sum(outcomes[False][name].added.values()), paper.ADDED.get(name))
         rows.append([name, added, *(cell for one in outcomes.values() for cell in _beside(study, one[name], printed))])
     columns = ["Experiment", "Added", "Coarse", "Fine", "Oracle, coarse", "Oracle, fine"]
     report.table("table4", "Table 4: the five experiments", columns, rows)
     fine = {"the paper": {name: figures[1] for name, figures in paper.TABLE_4.items()}}
     for oracle, label in SELECTIONS.items():
-        fine[label] = {name: study.accuracy(outcome.answers)[1] for name, outcome in outcomes[oracle].items()}
-    orders = {label: sorted(figures, key=figures.__getitem__, reverse=True) for label, figures in fine.items()}
+        fine[label] = {name: study.accuracy(outcomes[oracle][name].answers)[1] for name in paper.TABLE_4}
     report.note("From best to worst at fine grain:")
-    report.note("\n".join(f"- {label}: {', '.join(order)}" for label, order in orders.items()))
+    report.note("\n".join(f"- {label}: {_best_first(figures)}" for label, figures in fine.items()))
     report.data["added"] = {name: outcomes[False][name].added for name in ("all", "ratio", "quality")}
+
+
+def _best_first(figures: dict[str, float]) -> str:
+    levels = sorted(set(figures.values()), reverse=True)
+    return " > ".join(" = ".join(name for name in figures if figures[name] == level) for level in levels)
 
 
 def _table_6(report: Report, study: Study, outcomes: dict[str, Outcome], oracle: bool) -> None:

@@ -16,6 +16,7 @@ from wsdgpu.errors import WsdError
 from wsdgpu.examples import batches, chunks, locate
 from wsdgpu.features import sparse
 from wsdgpu.inventory import plain, spellings_of
+from wsdgpu.labeling.lesk_answers import LeskAnswers
 from wsdgpu.labeling.predictors import make_predictor
 from wsdgpu.model import Model
 from wsdgpu.schemas import RANKED_SENSES, RECORDS, SENTENCE
@@ -32,10 +33,15 @@ class LabelOptions:
     top: int = 0  # how many senses to rank in each record
     sentence: bool = False  # whether records hold their sentence
     min_probability: float = 0.0  # less likely answers are left out
+    lesk: bool = False  # whether the Lesk annotator answers instances whose word has no expert
+    wordnet: str | None = None  # its folder and its dictionary
+    dictionary: str | None = None
 
     def __post_init__(self) -> None:
         if self.top < 0 or not 0 <= self.min_probability <= 1:
             raise WsdError("the number of ranked senses cannot be negative, and a probability is between 0 and 1")
+        if (self.wordnet or self.dictionary) and not self.lesk:
+            raise WsdError("WordNet and a dictionary serve only the Lesk annotator; add --lesk")
 
 
 class Labeled(NamedTuple):
@@ -56,6 +62,7 @@ class Labeler:
         self.pipeline = Pipeline(model.pipeline, device)
         self.matcher = Matcher(self.pipeline, model.words)
         self.predictor = make_predictor(model, device)
+        self._lesk = LeskAnswers(self.pipeline, options.wordnet, options.dictionary) if options.lesk else None
         # Each list ends with the value that NO_WORD picks.
         self._lemmas = _with_null(word.lemma for word in model.words)
         self._senses = _with_null(sense for word in model.words for sense in word.senses)
@@ -105,6 +112,8 @@ class Labeler:
             records, text = self._records(passages, occurrences, word, table["id"], np.zeros(len(table), np.int64))
             lemmas = pc.coalesce(records["lemma"], _take(table["lemma"], text))
             records = records.set_column(self.schema.get_field_index("lemma"), "lemma", lemmas)
+            if self._lesk:
+                records = self._lesk.fill(records, table, passages, occurrences, self.options.top)
             words = self._count_words(passages, 0 * offsets[1:], offsets[1:] - offsets[:-1])
             parts.append(Labeled(records, source_row[rows][text], words))
         return self._joined(parts)
@@ -112,8 +121,12 @@ class Labeler:
     def _joined(self, parts: list[Labeled]) -> Labeled:
         if not parts:
             return Labeled(self.schema.empty_table(), np.zeros(0, np.int64), 0)
-        records, rows, words = zip(*parts, strict=True)
-        return Labeled(pa.concat_tables(records), np.concatenate(rows), sum(words))
+        tables, rows, words = zip(*parts, strict=True)
+        records, row = pa.concat_tables(tables), np.concatenate(rows)
+        if self.options.min_probability and len(records):
+            sure = np.flatnonzero(numbers(records["probability"]) >= self.options.min_probability)
+            records, row = records.take(arrow_numbers(sure)), row[sure]
+        return Labeled(records, row, sum(words))
 
     def _count_words(self, passages: Passages, start: Array, end: Array) -> int:
         xp, base = self.device.xp, passages.texts.offsets[:-1]
@@ -171,9 +184,6 @@ class Labeler:
         """The records of annotated occurrences, and the text that each is in."""
         device, xp = self.device, self.device.xp
         probabilities = self._probabilities(passages, occurrences, word)
-        if self.options.min_probability:
-            sure = probabilities.max(axis=1) >= self.options.min_probability
-            occurrences, word, probabilities = occurrences.take(sure), word[sure], probabilities[sure]
         text = passages.text_of(device, occurrences.first)
         places = [passages.texts.offsets[text], passages.start[occurrences.first], passages.end[occurrences.last]]
         origin, start, end = device.get(characters_before(device, passages.texts.data, xp.concatenate(places))).reshape(

@@ -45,6 +45,8 @@ def fit_neighbors(
     """Store some rows, and select on the labeled ones unless other probes are given."""
     memory = Memory.of(rows, answers)
     weights, _ = fixed_point(memory.gain_ratios())
+    if settings.selection == "none" and len(settings.neighbors) == 1:
+        return NeighborExperts.of(memory, weights, np.full(len(weights), settings.neighbors[0], np.int64))
     used, neighbors = select(memory, weights, probes or leave_one_out(rows), settings)
     return NeighborExperts.of(memory, weights * used, neighbors)
 

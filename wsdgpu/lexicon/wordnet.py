@@ -3,6 +3,7 @@
 import os
 import re
 import zipfile
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -60,16 +61,19 @@ def find_wordnet(folder: str | os.PathLike[str] | None = None) -> Folder:
 
 class WordNet:
     def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
-        self.folder = find_wordnet(folder)
+        try:
+            self.folder = find_wordnet(folder)
+            lines = {name: self._lines(name) for name in (*DATA_FILES.values(), "index.sense")}
+        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
+            raise WsdError(f"the WordNet in {folder or 'its usual place'} cannot be read ({error})") from error
         self._places: dict[str, dict[str, int]] = {}  # by part of speech and offset
-        count, lines = 0, {name: self._lines(name) for name in DATA_FILES.values()}
+        count = 0
         for pos, name in DATA_FILES.items():
             self._places[pos] = {line[:8]: place for place, (_, line) in enumerate(lines[name], count)}
             count += len(lines[name])
         self._places["s"] = self._places["a"]
-        self.synsets = [synset for name in lines for synset in self._parsed(name, lines[name], self._synset)]
-        senses = self._parsed("index.sense", self._lines("index.sense"), self._sense)
-        self.senses = {sense.key: sense for sense in senses}
+        self.synsets = [one for name in DATA_FILES.values() for one in self._parsed(name, lines[name], self._synset)]
+        self.senses = {sense.key: sense for sense in self._parsed("index.sense", lines["index.sense"], self._sense)}
 
     def senses_of(self, lemma: str, pos: str) -> list[Sense]:
         """A lemma's senses in some parts of speech, such as "nv", each part's in the order of their numbers."""
