@@ -26,3 +26,8 @@ def tiny_model_path(tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "tiny.model"
     wsdgpu.train(sample.LABELED, sample.UNLABELED, method="bootstrap", device="cpu").save(path)
     return path
+
+
+@pytest.fixture(scope="session")
+def cpu():
+    return wsdgpu.open_device("cpu")

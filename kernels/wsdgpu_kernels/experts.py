@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from wsdgpu_kernels.hashing import MISSING, Tables, below, find, mix
+from wsdgpu_kernels.hashing import MISSING, Tables, absorb, below, find, mix
 from wsdgpu_kernels.kernel import F32, I64, F32x2, I64x2, int64, per_item, uint32, uint64
 from wsdgpu_kernels.linear import ZERO, combine, dot, softmax
 from wsdgpu_kernels.primitives import load, local_array, pack_size, prefetch, store
@@ -19,7 +19,7 @@ def hash_rows(column: int, pairs: I64, first_column: I64, start: I64, stride: I6
     first = start[word] + (column - first_column[word]) * stride[word]
     hashed = bits = int64(0)
     for at in range(uint64(first >> 1), uint64(first + stride[word] >> 1)):
-        hashed = (hashed ^ (hashed >> 32)) * 0x2545F4914F6CDD1D + pairs[at]
+        hashed = absorb(hashed, pairs[at])
         bits |= pairs[at]
     hashes[column] = mix(hashed, 1) | 1 if bits else 0
 

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from wsdgpu_kernels.hashing import mix
+from wsdgpu_kernels.hashing import absorb, mix
 from wsdgpu_kernels.kernel import I32, I64, U8, int64, per_item, uint64
 
 # Kinds of character. Those up to MARK continue a word, and those up to IDEOGRAPH begin one.
@@ -174,7 +174,7 @@ def spell(token: int, text: U8, start: I32, end: I32, alphabet: Alphabet, out: S
         while parts:
             part = parts & (2**CODE_BITS - 1)
             parts >>= CODE_BITS
-            word = (word ^ (word >> 32) ^ part) * 0x2545F4914F6CDD1D
+            word = absorb(word, part)
             suffix = suffix << 8 | part & 0xFF
             length += 1
             prefix = suffix if length <= 3 else prefix

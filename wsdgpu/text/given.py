@@ -13,8 +13,22 @@ from wsdgpu_kernels import tagset
 PENN_TAGS = {name: number for number, name in enumerate(tagset.TAGS) if name}
 # Other tag sets are read through their universal tags, each standing as its commonest Penn tag.
 _PENN_FOR_UNIVERSAL = {
-    "NOUN": "NN", "PROPN": "NNP", "VERB": "VB", "AUX": "MD", "ADJ": "JJ", "ADV": "RB", "ADP": "IN", "SCONJ": "WRB",
-    "CCONJ": "CC", "DET": "DT", "PRON": "PRP", "NUM": "CD", "PART": "RP", "INTJ": "UH", "SYM": "SYM", "PUNCT": ",",
+    "NOUN": "NN",
+    "PROPN": "NNP",
+    "VERB": "VB",
+    "AUX": "MD",
+    "ADJ": "JJ",
+    "ADV": "RB",
+    "ADP": "IN",
+    "SCONJ": "WRB",
+    "CCONJ": "CC",
+    "DET": "DT",
+    "PRON": "PRP",
+    "NUM": "CD",
+    "PART": "RP",
+    "INTJ": "UH",
+    "SYM": "SYM",
+    "PUNCT": ",",
 }
 _UNIVERSAL_RELATIONS = {
     tagset.SUBJECT: "nsubj csubj",

@@ -87,8 +87,9 @@ def _source_digest(kernel: Kernel) -> str:
 
 @cache
 def cache_folder() -> Path:
+    """Where compiled kernels, and whatever else can be made again, are kept."""
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    folder = Path(os.environ.get("WSDGPU_CACHE") or Path(home, "wsdgpu"), "kernels")
+    folder = Path(os.environ.get("WSDGPU_CACHE") or Path(home, "wsdgpu"))
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()

@@ -30,7 +30,14 @@ warnings.filterwarnings("ignore", message=".*Grid size .* will likely result in 
 device_function: Callable[[Any], Any] = (lambda function: function) if SIMULATED else cuda.jit(device=True)
 specializer = Specializer(sys.modules[__name__], device_function)
 body: Callable[..., None]
-local_array = np.empty if SIMULATED else cuda.local.array
+
+
+def _local_array(size: int, dtype: Any) -> Any:
+    return cuda.local.array(size, dtype)
+
+
+# Inlined before typing, since the size must be a constant and the array must outlive the call.
+local_array = np.empty if SIMULATED else cuda.jit(device=True, inline="always")(_local_array)
 
 
 @device_function
@@ -95,30 +102,26 @@ def sync() -> None:
 
 
 @device_function
-def _share(value: Any) -> Any:
-    values = cuda.shared.array(PROBLEM_LANES, np.float32)
+def _over_lanes(value: Any, take_maximum: bool) -> Any:
+    # Sized at launch: a fixed array fails to link once a kernel reaches this function by two routes.
+    values = cuda.shared.array(0, np.float32)
     cuda.syncthreads()  # Slower lanes may still be reading the last values.
     values[cuda.threadIdx.x] = value
     cuda.syncthreads()
-    return values
+    result = values[0]
+    for lane in range(1, PROBLEM_LANES):
+        result = max(result, values[lane]) if take_maximum else result + values[lane]
+    return result
 
 
 @device_function
 def block_sum(value: Any) -> Any:
-    values = _share(value)
-    total = values[0]
-    for lane in range(1, PROBLEM_LANES):
-        total += values[lane]
-    return total
+    return _over_lanes(value, False)
 
 
 @device_function
 def block_max(value: Any) -> Any:
-    values = _share(value)
-    top = values[0]
-    for lane in range(1, PROBLEM_LANES):
-        top = max(top, values[lane])
-    return top
+    return _over_lanes(value, True)
 
 
 @device_function
@@ -191,10 +194,11 @@ def _device_view(argument: Any) -> Any:
 def launch(kernel: Kernel, count: int, arguments: tuple[Any, ...]) -> None:
     """Queue a kernel over CuPy arrays on the default stream, which CuPy's own operations use too."""
     if kernel.has_lanes:
-        shape = count, PROBLEM_LANES
+        blocks, threads = count, PROBLEM_LANES
     else:
-        shape = min(math.ceil(count / ITEM_THREADS), MOST_ITEM_BLOCKS), ITEM_THREADS
-    compiled(kernel)[shape](count, _device_view(arguments))
+        blocks, threads = min(math.ceil(count / ITEM_THREADS), MOST_ITEM_BLOCKS), ITEM_THREADS
+    default_stream, shared_bytes = 0, np.dtype(np.float32).itemsize * PROBLEM_LANES
+    compiled(kernel)[blocks, threads, default_stream, shared_bytes](count, _device_view(arguments))
 
 
 def select(gpu: int) -> None:

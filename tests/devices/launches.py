@@ -1,0 +1,78 @@
+"""Checking each launch on a CUDA device against the CPU's run of the same kernel on the same arguments."""
+
+import importlib
+import pkgutil
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+
+import wsdgpu_kernels
+from wsdgpu_kernels.kernel import Kernel
+from wsdgpu_kernels.targets import cpu
+
+# Lanes take turns here in another order than the CPU's packs do, so the dual solver's steps differ within its tolerance.
+TOLERANCES = {"dual_fit": 0.02}
+
+
+def all_kernels():
+    modules = [
+        importlib.import_module(f"wsdgpu_kernels.{one.name}") for one in pkgutil.iter_modules(wsdgpu_kernels.__path__)
+    ]
+    return {value.name: value for module in modules for value in vars(module).values() if isinstance(value, Kernel)}
+
+
+def mapped(function, value):
+    """Apply a function to the arrays among nested arguments."""
+    if isinstance(value, tuple):
+        return getattr(value, "_make", tuple)(mapped(function, part) for part in value)
+    return value if isinstance(value, int | float | np.generic) else function(value)
+
+
+def leaves(value, name="arguments"):
+    if isinstance(value, tuple):
+        for field, part in zip(getattr(value, "_fields", range(len(value))), value, strict=True):
+            yield from leaves(part, f"{name}.{field}")
+    elif isinstance(value, np.ndarray):
+        yield name, value
+
+
+def assert_same(kernel, expected, found):
+    for (name, want), (_, got) in zip(leaves(expected), leaves(found), strict=True):
+        message = f"{kernel.name}: {name}"
+        if name.endswith("slots"):  # Where an entry lands depends on which came first.
+            np.testing.assert_array_equal(np.sort(got), np.sort(want), message)
+        elif want.dtype.kind == "f":
+            if not (kernel.name == "dual_fit" and name.endswith("values")):  # These begin with scratch rows.
+                np.testing.assert_allclose(got, want, 1e-4, TOLERANCES.get(kernel.name, 1e-4), err_msg=message)
+        elif kernel.name == "bootstrap_propose" and want.ndim == 2 and want.dtype == np.int64:
+            np.testing.assert_allclose(got, want, 0, 2**36, err_msg=message)  # The keys hold rounded supports.
+        else:
+            np.testing.assert_array_equal(got, want, message)
+
+
+def checking(device, checked, launch=None):
+    """A copy of a device that adds the name of each kernel that matched the CPU to a set."""
+
+    def checked_launch(kernel, count, arguments):
+        expected = mapped(device.get, arguments)
+        cpu.launch(kernel, count, expected)
+        if (launch or device.target.launch)(kernel, count, arguments) is not NotImplemented:
+            assert_same(kernel, expected, mapped(device.get, arguments))
+            checked.add(kernel.name)
+
+    return replace(device, threads=1, target=SimpleNamespace(launch=checked_launch, select=device.target.select))
+
+
+def assert_close(found, expected):
+    """Compare nested plain values."""
+    if isinstance(expected, dict):
+        assert found.keys() == expected.keys()
+        assert_close(list(found.values()), list(expected.values()))
+    elif isinstance(expected, list | tuple):
+        for pair in zip(found, expected, strict=True):
+            assert_close(*pair)
+    elif isinstance(expected, float):
+        assert abs(found - expected) < 0.02, (found, expected)
+    else:
+        assert found == expected, (found, expected)

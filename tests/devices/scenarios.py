@@ -1,0 +1,29 @@
+"""Tiny runs that between them launch every kernel. Each returns plain values that all devices must agree on."""
+
+import wsdgpu
+from devices.scenarios_memory import memory_based
+
+LABELED = """word,sense,text
+bank,money,The bank lent money.
+bank,money,Banks don't lend cash.
+bank,river,Mr. Lee's boat left the bank.
+bank,river,Reeds line the river bank.
+interest rate,cost,Interest rates rose.
+"""
+UNLABELED = "A bank lent cash.\n\nThe boat hit the river bank.\n\nOur café’s bank has 1,000.50 in money."
+
+
+def write_inputs(folder):
+    (folder / "labeled.csv").write_text(LABELED, encoding="utf-8")
+    (folder / "raw.txt").write_text(UNLABELED, encoding="utf-8")
+    return folder / "labeled.csv", folder / "raw.txt"
+
+
+def bootstrap(device, folder):
+    settings = {"tolerance": 0.002, "maxent_c": 1.0, "thresholds": (0.4, 0.6), "max_rounds": 1, "resize_tolerance": 0.3}
+    model = wsdgpu.train(*write_inputs(folder), method="bootstrap", device=device, **settings)
+    texts = ["“Banks lend money!” She saw reeds on the bank. The interest rate fell.", "bank " + "a b c d e f g " * 19]
+    return [model.report, wsdgpu.label(model, texts, top=2, sentence=True, device=device).to_pylist()]
+
+
+SCENARIOS = {scenario.__name__: scenario for scenario in (bootstrap, memory_based)}

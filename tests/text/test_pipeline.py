@@ -1,0 +1,64 @@
+import hashlib
+
+import numpy as np
+import pytest
+
+from benchmarks.text_pipeline import accuracy
+from plain import forms, tokenized
+from wsdgpu.text.morphology import morphology
+from wsdgpu.text.pipeline import ENGLISH, WEIGHTS, Pipeline
+from wsdgpu_kernels.tagset import RELATIONS, TAGS
+
+
+@pytest.fixture(scope="module")
+def english(cpu):
+    return Pipeline(ENGLISH, cpu)
+
+
+def annotate(pipeline, texts):
+    passages = tokenized(pipeline, texts)
+    starts = passages.sentence_start[:-1]
+    pipeline.annotate(passages, passages.occurrences(pipeline.device, starts, starts), 0)
+    return passages
+
+
+def test_a_sentence_gets_its_tags_lemmas_and_relations(english):
+    passages = annotate(english, ["The children found bigger knives."])
+    tokens, words = passages.tokens, forms(passages)
+    assert [TAGS[tag] for tag in tokens.tag] == ["DT", "NNS", "VBD", "JJR", "NNS", "."]
+    assert tokens.lemma.tolist() == tokenized(english, ["the child find big knife ."]).tokens.word.tolist()
+    arcs = {(RELATIONS[tokens.relation[at]], words[at], words[at + tokens.head[at]]) for at in range(len(words))}
+    assert arcs > {("subject", "children", "found"), ("object", "knives", "found"), ("adjective", "bigger", "knives")}
+
+
+def test_sentences_taken_in_turns_come_out_as_they_do_alone_and_form_trees(english):
+    rng, words = np.random.default_rng(0), ["the", "bank", "of", "runs", "red", "and", "quickly", "she", "saw", ","]
+    texts = [" ".join(rng.choice(words, rng.integers(1, 30))) for _ in range(70)]
+    alone = [annotate(english, [text]).tokens for text in texts]
+    for name, column in annotate(english, texts).tokens._asdict().items():
+        assert column.tolist() == [value for tokens in alone for value in getattr(tokens, name)]
+    assert all((tokens.head == 0).sum() == 1 for tokens in alone)
+
+
+@pytest.mark.parametrize(
+    ("lemma", "pos", "expected"),
+    [
+        ("see", "v", {"see", "sees", "saw", "seen", "seeing"}),
+        ("hop", "v", {"hop", "hops", "hopped", "hopping"}),
+        ("child", "n", {"child", "children", "childs"}),
+        ("hot", "a", {"hot", "hotter", "hottest"}),
+        ("vlog", "v", {"vlog", "vlogs", "vlogged", "vlogging"}),
+        ("interest rate", "n", {"interest rate", "interest rates"}),
+    ],
+)
+def test_forms_of_known_and_new_words(lemma, pos, expected):
+    assert set(morphology().forms(lemma, pos)) == expected
+
+
+def test_tags_from_raw_text_are_right_on_pud(english, data):
+    assert accuracy(english, data("treebanks/pud/en_pud-ud-test.conllu"))["tags"] >= 0.95
+
+
+@pytest.mark.parametrize(("name", "digest"), [("alphabet-1", "de87db8179b4325d"), ("english-1", "6db76950e363960e")])
+def test_shipped_weights_never_change_under_their_name(name, digest):
+    assert hashlib.sha256((WEIGHTS / f"{name}.npz").read_bytes()).hexdigest()[:16] == digest
