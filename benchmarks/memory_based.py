@@ -22,7 +22,7 @@ from wsdgpu.lexicon.dictionary import read_dictionary
 from wsdgpu.lexicon.lesk import Lesk
 from wsdgpu.lexicon.wordnet import WordNet
 from wsdgpu.semi.annotation import lesk_proposals
-from wsdgpu.settings import Settings
+from wsdgpu.settings import PAPERS_POOL_SIZE, Settings
 
 
 def timed(work: Callable[[], Any]) -> tuple[Any, float]:
@@ -71,12 +71,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", required=True, metavar="DIR", help="as for `wsdgpu reproduce`")
     parser.add_argument("--unlabeled", action="append", default=[], metavar="PATH")
-    parser.add_argument("--pool-size", type=int, default=Settings.pool_size, metavar="N")
+    parser.add_argument("--pool-size", type=int, default=PAPERS_POOL_SIZE, metavar="N")
     add_device_options(parser)
     arguments = parser.parse_args()
     if not shutil.which("timbl"):
         parser.error("this needs the timbl program; on Debian, apt install timbl")
-    device, settings = device_from(arguments), Settings(pool_size=arguments.pool_size)
+    device, settings = device_from(arguments), Settings(method="knn-filter", pool_size=arguments.pool_size)
     datasets = Datasets(arguments.data, arguments.unlabeled)
     print(hardware(device))
     study = Study(datasets, device, settings)

@@ -12,6 +12,9 @@ import pyarrow as pa
 from wsdgpu.arrays import strings
 from wsdgpu.device import Device, open_device
 from wsdgpu.errors import WsdError
+from wsdgpu.features.dense import DenseFeatures
+from wsdgpu.features.encoder import Encoder
+from wsdgpu.features.vector_sources import choose_vectors
 from wsdgpu.formats.batches import gather
 from wsdgpu.formats.corpus import Reader
 from wsdgpu.formats.corpus_parquet import column_positions
@@ -79,6 +82,7 @@ def train(
         lexicon = WordNet(wordnet) if METHODS[chosen.method].uses_lesk else None
         if not lexicon and (wordnet or dictionary):
             log.warning("The method %s has no Lesk annotator, so WordNet and the dictionary go unused", chosen.method)
+        encoder = Encoder(chosen.encoder, device, keep_on_disk=True) if METHODS[chosen.method].uses_encoder else None
         data = gather_training_set(table, unlabeled, exclude, chosen, device, columns, encoding, on_loss)
         if lexicon and chosen.wordnet_examples and data.pipeline.name == ENGLISH:
             sentences += lexicon.examples
@@ -87,6 +91,13 @@ def train(
         with watch.stage("annotate"):
             lesk = Lesk(data.pipeline, lexicon, entries)
             data = replace(data, proposals=lesk_proposals(lesk, data.inventory.words, data.pools))
+    if METHODS[chosen.method].uses_vectors:
+        with watch.stage("features"):
+            options = ReadOptions(encoding=encoding or "utf-8", text_column=columns.text)
+            corpus = _texts(unlabeled, options, None, device, (lambda _: None) if on_loss else refuse)  # told once
+            data = replace(
+                data, dense=DenseFeatures(device, choose_vectors(chosen.vectors, data.pipeline, corpus), encoder)
+            )
     return train_model(data, chosen, watch)
 
 

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from wsdgpu.examples import chunks
+from wsdgpu.examples import annotated
 from wsdgpu.features import sparse, symbolic
+from wsdgpu.features.dense import DenseFeatures
 from wsdgpu.learners.batch import Batch, Labels, word_seeds
 from wsdgpu.learners.final import fit_supervised
 from wsdgpu.learners.neighbors import Answers, SymbolRows
@@ -16,6 +17,7 @@ from wsdgpu.learners.neighbors_selection import choices_of, fit_neighbors
 from wsdgpu.semi.bootstrap import bootstrap, final_classifier
 from wsdgpu.semi.filters import NO_SENSE, Proposals, fit_linear, keep
 from wsdgpu.semi.neighbor_member import BatchWithSymbols
+from wsdgpu.semi.teaching import Lesson, teach
 from wsdgpu.settings import Settings
 from wsdgpu.stopwatch import Stopwatch
 from wsdgpu.text.pipeline import Pipeline
@@ -29,7 +31,8 @@ class Group:
     words: list[Word]
     examples: pa.Table
     labels: Labels
-    proposals: Proposals | None = None
+    proposals: Proposals | None
+    dense: DenseFeatures
 
 
 class Fitted(NamedTuple):
@@ -42,23 +45,40 @@ class Method(NamedTuple):
     fit: Callable[[Any, list[Word], Settings], Fitted]
     uses_pool: bool
     uses_lesk: bool = False  # to label the pools first
+    uses_vectors: bool = False
+    uses_encoder: bool = False
 
 
-def sparse_batch(pipeline: Pipeline, group: Group, settings: Settings, watch: Stopwatch) -> Batch:
+def linear_batch(pipeline: Pipeline, group: Group, settings: Settings, watch: Stopwatch) -> Batch:
     """With the symbolic features as well, if the committee or a filter needs them."""
     device, parts, values = pipeline.device, [], []
-    with_symbols = "knn" in settings.committee or group.proposals is not None
+    with_symbols = "knn" in settings.committee or group.proposals is not None or settings.filter in ("quality", "ratio")
+    dense = device.xp.empty((len(group.examples), group.dense.width), np.float32)
     with watch.stage("annotate"):
-        for _, passages, occurrences in chunks(pipeline, group.examples):
-            pipeline.annotate(passages, occurrences, sparse.REACH)
+        for span, passages, occurrences in annotated(pipeline, group.examples, sparse.REACH):
             with watch.stage("features"):
                 parts.append(sparse.close_up(device, sparse.extract(device, passages, occurrences)))
                 values += [symbolic.extract(device, passages, occurrences)] if with_symbols else []
+                dense[span] = group.dense(passages, occurrences)
     with watch.stage("features"):
         rows = sparse.number_columns(device, parts, device.put(group.labels.first_row))
         if with_symbols:
-            return BatchWithSymbols(SymbolRows(device, group.labels, device.xp.concatenate(values)), rows)
-        return Batch(device, group.labels, rows)
+            return BatchWithSymbols(SymbolRows(device, group.labels, device.xp.concatenate(values)), rows, dense)
+        return Batch(device, group.labels, rows, dense)
+
+
+def lesson(pipeline: Pipeline, group: Group, settings: Settings, watch: Stopwatch) -> Lesson:
+    """In distillation the student does without the encoder's columns."""
+    batch, hidden = (
+        linear_batch(pipeline, group, settings, watch),
+        group.dense.encoder_width * (settings.method == "distill"),
+    )
+    with watch.stage("features"):
+        dense = batch.whole.dense
+        means, scales = group.dense.standardize(dense, group.labels.first_row)
+        teacher = batch.with_dense(dense)
+        student = batch.with_dense(dense[:, hidden:].copy()) if hidden else teacher
+        return Lesson(student, teacher, means[:, hidden:], scales[:, hidden:])
 
 
 def symbol_rows(pipeline: Pipeline, group: Group, settings: Settings, watch: Stopwatch) -> SymbolRows:
@@ -68,7 +88,7 @@ def symbol_rows(pipeline: Pipeline, group: Group, settings: Settings, watch: Sto
 
 def proposed_rows(pipeline: Pipeline, group: Group, settings: Settings, watch: Stopwatch) -> tuple[Any, Any]:
     """The features that `filter_learner` needs, and an annotator's labels for the pools."""
-    featurize = symbol_rows if settings.filter_learner == "knn" else sparse_batch
+    featurize = symbol_rows if settings.filter_learner == "knn" else linear_batch
     return featurize(pipeline, group, settings, watch), group.proposals
 
 
@@ -108,9 +128,16 @@ def _filtered(made: tuple[SymbolRows | BatchWithSymbols, Proposals], words: list
     return fitted
 
 
+def _taught(made: Lesson, words: list[Word], settings: Settings) -> Fitted:
+    return Fitted(*teach(made, settings))
+
+
 METHODS = {
-    **dict.fromkeys(("nb", "maxent", "svm"), Method(sparse_batch, _supervised, uses_pool=False)),
-    "bootstrap": Method(sparse_batch, _bootstrapped, uses_pool=True),
+    **dict.fromkeys(("nb", "maxent", "svm"), Method(linear_batch, _supervised, uses_pool=False)),
+    "bootstrap": Method(linear_batch, _bootstrapped, uses_pool=True),
     "knn": Method(symbol_rows, _neighbors, uses_pool=False),
     "knn-filter": Method(proposed_rows, _filtered, uses_pool=True, uses_lesk=True),
+    "vectors": Method(lesson, _taught, uses_pool=True, uses_vectors=True),
+    "encoder": Method(lesson, _taught, uses_pool=False, uses_vectors=True, uses_encoder=True),
+    "distill": Method(lesson, _taught, uses_pool=True, uses_vectors=True, uses_encoder=True),
 }

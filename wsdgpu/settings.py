@@ -8,11 +8,14 @@ from wsdgpu.errors import WsdError
 
 LINEAR_LEARNERS = ("nb", "maxent", "svm")
 LEARNERS = (*LINEAR_LEARNERS, "knn")
-METHODS = (*LEARNERS, "bootstrap", "knn-filter")
+DENSE_METHODS = ("vectors", "encoder", "distill")
+METHODS = (*LEARNERS, "bootstrap", "knn-filter", *DENSE_METHODS)
 SOLVERS = ("native", "sklearn", "cuml")
 RULES = ("max", "min", "mean", "majority")
 MOST_ROWS = 90_000  # of one word, labeled and unlabeled together
 MOST_NEIGHBORS = 100
+PAPERS_POOL_SIZE = 3000
+BY_METHOD = -1
 
 
 def _setting(
@@ -23,14 +26,18 @@ def _setting(
 
 @dataclass(frozen=True)
 class Settings:
-    method: str = _setting("bootstrap", "how to learn", choices=METHODS)
+    method: str = _setting("vectors", "how to learn", choices=METHODS)
     seed: int = _setting(0, "decides the pools and the samples drawn from them")
     language: str = _setting(
         "auto",
         "neutral uses no tags, lemmas or relations; auto goes by the labeled files",
         choices=("auto", "english", "neutral"),
     )
-    pool_size: int = _setting(3000, "unlabeled occurrences to sample for each word", most=MOST_ROWS)
+    pool_size: int = _setting(
+        BY_METHOD,
+        "unlabeled occurrences to sample for each word (default: 1000 for vectors and distill, otherwise 3000)",
+        most=MOST_ROWS,
+    )
 
     solver: str = _setting("native", "what fits naive Bayes, maxent and the SVM", choices=SOLVERS)
     smoothing: float = _setting(0.1, "what naive Bayes adds to each count", least=1e-6, most=1e6)
@@ -52,14 +59,33 @@ class Settings:
 
     neighbors: tuple[int, ...] = _setting((1, 3, 5), "the values of k that knn tries", least=1, most=MOST_NEIGHBORS)
     selection: str = _setting("both", "how knn selects features", choices=("both", "forward", "backward", "none"))
-    filter: str = _setting("quality", "which annotated examples to keep", choices=("quality", "ratio", "none"))
+    filter: str = _setting(
+        "auto",
+        "which annotated examples to keep; auto is quality for knn-filter and otherwise none",
+        choices=("auto", "quality", "ratio", "none"),
+    )
     filter_learner: str = _setting("knn", "what learns from the labeled and the kept examples", choices=LEARNERS)
     distance: str = _setting("mismatches", "what the quality filter measures", choices=("mismatches", "weighted"))
     max_distance: float = _setting(2.0, "it keeps examples that are nearer than this to a labeled one")
     agreement: bool = _setting(False, "keep only examples to which supervised knn gives the same sense")
     wordnet_examples: bool = _setting(True, "add WordNet's example sentences to the pools of knn-filter")
 
+    vectors: str = _setting(
+        "auto", "word vectors: auto (ours, for English), learn (from the raw text), none, or a text file"
+    )
+    encoder: str = _setting("FacebookAI/roberta-base", "for encoder and distill: a Hugging Face name or a folder")
+    pool_weight: float = _setting(
+        0.003, "what an unlabeled example counts for in the method vectors", least=1e-6, most=1
+    )
+    teacher_weight: float = _setting(0.1, "what it counts for in distill", least=1e-6, most=1)
+
     def __post_init__(self) -> None:
+        if self.pool_size == BY_METHOD:
+            object.__setattr__(self, "pool_size", 1000 if self.method in DENSE_METHODS else PAPERS_POOL_SIZE)
+        if self.method in DENSE_METHODS and self.solver != "native":
+            raise WsdError(
+                f"the method {self.method} needs the native solver; {self.solver} serves nb, maxent, svm and bootstrap"
+            )
         for setting in fields(self):
             value, choices = getattr(self, setting.name), setting.metadata["choices"]
             least, most = setting.metadata["range"]

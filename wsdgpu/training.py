@@ -9,10 +9,11 @@ import pyarrow as pa
 
 from wsdgpu.arrays import offsets_of, spans_within
 from wsdgpu.errors import WsdError
+from wsdgpu.features.dense import DenseFeatures
 from wsdgpu.inventory import Inventory
 from wsdgpu.learners.batch import Labels, padded
 from wsdgpu.methods import METHODS, Fitted, Group
-from wsdgpu.model import Model
+from wsdgpu.model import EncoderMark, Model
 from wsdgpu.progress import progress_bar
 from wsdgpu.semi.filters import Proposals
 from wsdgpu.semi.pools import CONTEXT_COLUMNS, Pools
@@ -22,8 +23,8 @@ from wsdgpu.text.pipeline import Pipeline
 
 # A CPU thread takes about this many rows at a time, whose weights then stay in its caches.
 ROWS_PER_THREAD = 6000
-# What a row takes while its word is fitted: a fixed part, and a part for each sense.
-ROW_BYTES, ROW_BYTES_PER_SENSE = 4000, 400
+# What a row takes while its word is fitted: a fixed part, and parts for each sense and each dense column.
+ROW_BYTES, ROW_BYTES_PER_SENSE, ROW_BYTES_PER_DENSE = 4000, 400, 8
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class TrainingSet:
     inventory: Inventory
     pools: Pools
     proposals: Proposals | None = None  # an annotator's labels for the pools
+    dense: DenseFeatures | None = None
 
     def __post_init__(self) -> None:
         if self.rows.max() > MOST_ROWS:
@@ -61,13 +63,18 @@ class TrainingSet:
         senses = np.array([len(word.senses) for word in words])
         labels = Labels(first_row, np.diff(first_labeled), senses, *np.array(answers).T, np.array(contexts))
         proposals = self.proposals and self.proposals.part(first_pooled[0], first_pooled[-1])
-        return Group(words, pa.concat_tables(parts), labels, proposals)
+        return Group(
+            words, pa.concat_tables(parts), labels, proposals, self.dense or DenseFeatures(self.pipeline.device)
+        )
 
     def batches(self) -> Iterator[list[slice]]:
         """Spans of words: a list for each batch, with a span for each piece of work in it."""
         device, rows = self.pipeline.device, self.rows
         senses = padded(np.array([len(word.senses) for word in self.inventory.words]))
-        for batch in spans_within(rows * (ROW_BYTES + ROW_BYTES_PER_SENSE * senses), device.memory):
+        row_bytes = (
+            ROW_BYTES + ROW_BYTES_PER_SENSE * senses + ROW_BYTES_PER_DENSE * (self.dense.width if self.dense else 0)
+        )
+        for batch in spans_within(rows * row_bytes, device.memory):
             share = np.inf if device.is_gpu else min(ROWS_PER_THREAD, rows[batch].sum() / (2 * device.threads))
             yield [
                 slice(batch.start + span.start, batch.start + span.stop) for span in spans_within(rows[batch], share)
@@ -101,7 +108,9 @@ def assemble(data: TrainingSet, fitted: list[Fitted], settings: Settings) -> Mod
         for at, word in enumerate(words)
     }
     experts = type(fitted[0].experts).join([part.experts for part in fitted])
-    return Model(words, experts, settings, data.pipeline.name, report)
+    vectors, encoder = (data.dense.vectors, data.dense.encoder) if data.dense else (None, None)
+    needed = EncoderMark(encoder.identity, encoder.width) if encoder and settings.method == "encoder" else None
+    return Model(words, experts, settings, data.pipeline.name, report, vectors, needed)
 
 
 def train_model(data: TrainingSet, settings: Settings, watch: Stopwatch) -> Model:

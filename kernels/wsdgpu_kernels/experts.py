@@ -5,23 +5,28 @@ from typing import NamedTuple
 from wsdgpu_kernels.hashing import MISSING, Tables, absorb, below, find, mix
 from wsdgpu_kernels.kernel import F32, I64, F32x2, I64x2, int64, per_item, uint32, uint64
 from wsdgpu_kernels.linear import ZERO, combine, dot, softmax
-from wsdgpu_kernels.primitives import load, local_array, pack_size, prefetch, store
+from wsdgpu_kernels.primitives import load, local_array, maximum, pack_max, pack_size, prefetch, splat, store
 from wsdgpu_kernels.templates import MOST_FEATURES
 
 
 @per_item
-def hash_rows(column: int, pairs: I64, first_column: I64, start: I64, stride: I64, hashes: I64) -> None:
-    """Hash the weights of a column, read as pairs of floats. A row of zeros, and no other, hashes to zero."""
+def hash_rows(
+    column: int, weights: F32, pairs: I64, first_column: I64, start: I64, stride: I64, least: float, hashes: I64
+) -> None:
+    """Hash the weights of a column, read as pairs of floats. A row with none above `least`, and no other, gets zero."""
     word, stop = 0, len(start)
     while stop - word > 1:
         middle = (word + stop) >> 1
         word, stop = (middle, stop) if first_column[middle] <= column else (word, middle)
     first = start[word] + (column - first_column[word]) * stride[word]
-    hashed = bits = int64(0)
-    for at in range(uint64(first >> 1), uint64(first + stride[word] >> 1)):
-        hashed = absorb(hashed, pairs[at])
-        bits |= pairs[at]
-    hashes[column] = mix(hashed, 1) | 1 if bits else 0
+    largest, hashed = splat(ZERO), int64(0)
+    for k in range(first, first + stride[word], pack_size()):
+        largest = maximum(largest, maximum(load(weights, k), ZERO - load(weights, k)))
+    hashes[column] = 0
+    if pack_max(largest) > least:
+        for at in range(uint64(first >> 1), uint64(first + stride[word] >> 1)):
+            hashed = absorb(hashed, pairs[at])
+        hashes[column] = mix(hashed, 1) | 1
 
 
 @per_item

@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from wsdgpu.cli.options import add_device_options, device_from, positive
-from wsdgpu.settings import Settings
+from wsdgpu.settings import PAPERS_POOL_SIZE, Settings
 
 # Modules of wsdgpu.evaluation, each with `reproduce(datasets, report, device, settings)`.
 PAPERS = ("le2008", "kuebler2009")
@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--pool-size",
         type=positive,
-        default=Settings.pool_size,
+        default=PAPERS_POOL_SIZE,
         metavar="N",
         help="for each word (default: %(default)s)",
     )
@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
     from wsdgpu.evaluation.datasets import Datasets
     from wsdgpu.evaluation.reporting import Report
 
-    settings = Settings(seed=arguments.seed, pool_size=arguments.pool_size)
+    settings = Settings(method="bootstrap", seed=arguments.seed, pool_size=arguments.pool_size)
     datasets, device = Datasets(arguments.data, arguments.unlabeled, arguments.wordnet), device_from(arguments)
     report = Report(arguments.output, arguments.paper)
     report.data.update(device=device.name, seed=settings.seed, pool_size=settings.pool_size)

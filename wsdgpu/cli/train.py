@@ -9,7 +9,7 @@ from typing import Any
 
 from wsdgpu.cli.options import add_device_options, add_lexicon_options, add_table_options, columns_from, device_from
 from wsdgpu.errors import WsdError
-from wsdgpu.settings import PAPER_MODELS, Settings
+from wsdgpu.settings import BY_METHOD, PAPER_MODELS, Settings
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +55,7 @@ def _option(default: Any, help: str, choices: tuple[str, ...], **_: Any) -> dict
         "type": type(default),
         "choices": choices or None,
         "metavar": metavar,
-        "help": f"{help} (default: {default or 0})",
+        "help": help if default == BY_METHOD else f"{help} (default: {default})",
     }
 
 

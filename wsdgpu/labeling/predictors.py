@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from typing import TypeAlias
 
-import numpy as np
-
 from wsdgpu.device import Array, Device
+from wsdgpu.errors import WsdError
 from wsdgpu.features import sparse, symbolic
+from wsdgpu.features.dense import DenseFeatures
+from wsdgpu.features.encoder import Encoder
 from wsdgpu.learners.linear_experts import LinearPredictor
 from wsdgpu.learners.neighbors import NeighborExperts, NeighborPredictor
 from wsdgpu.model import Model
@@ -32,9 +33,12 @@ def _neighbors(model: Model, device: Device) -> Predictor:
 
 def _linear(model: Model, device: Device) -> Predictor:
     experts = LinearPredictor(device, model.experts, model.sense_counts, model.settings.final_rule)
+    encoder = model.encoder and Encoder(model.settings.encoder, device, keep_on_disk=False)
+    if encoder and (encoder.identity, encoder.width) != model.encoder:
+        raise WsdError(f"the encoder {model.settings.encoder} has other weights than the model was trained on")
+    dense = DenseFeatures(device, model.vectors, encoder or None)
 
     def predict(passages: Passages, occurrences: Occurrences, word: Array) -> Array:
-        dense = device.xp.zeros((len(word), 0), np.float32)
-        return experts.probabilities(word, sparse.extract(device, passages, occurrences), dense)
+        return experts.probabilities(word, sparse.extract(device, passages, occurrences), dense(passages, occurrences))
 
     return predict

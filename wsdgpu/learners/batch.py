@@ -2,7 +2,9 @@
 
 import hashlib
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -60,6 +62,10 @@ class Jobs:
     capacity: np.ndarray  # the most rows that each will be fitted to
 
 
+def _squared_lengths(xp: Any, rows: Array) -> Array:
+    return xp.einsum("ij,ij->i", rows, rows) if rows.shape[1] else xp.zeros(len(rows), np.float32)
+
+
 class Batch:
     def __init__(self, device: Device, labels: Labels, rows: NumberedRows, dense: Array = None) -> None:
         xp = device.xp
@@ -74,12 +80,20 @@ class Batch:
         targets = device.zeros(first_target[-1])
         targets[device.put(first_target[labels.answer_row] + labels.answer_sense)] = 1
         dense = xp.zeros((int(first_row[-1]), 0), np.float32) if dense is None else dense
-        norm = xp.einsum("ij,ij->i", dense, dense) if dense.shape[1] else xp.zeros(len(dense), np.float32)
-        self.whole = Matrix(
-            rows.row_start, rows.row_start[1:], rows.columns, dense, norm, device.put(first_target), targets
-        )
-        # Enough for classifiers that will only be applied to this batch's own rows.
-        self.shared = self.whole._replace(row_stop=rows.shared_stop)
+        sparse = rows.row_start, rows.row_start[1:], rows.columns
+        self.whole = Matrix(*sparse, dense, _squared_lengths(xp, dense), device.put(first_target), targets)
+        self._shared_stop = rows.shared_stop
+
+    @property
+    def shared(self) -> Matrix:
+        """Enough for classifiers that will only be applied to this batch's own rows."""
+        return self.whole._replace(row_stop=self._shared_stop)
+
+    def with_dense(self, dense: Array) -> "Batch":
+        """The same rows and targets beside another dense block."""
+        other = copy(self)
+        other.whole = self.whole._replace(dense=dense, dense_norm=_squared_lengths(self.device.xp, dense))
+        return other
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -71,13 +71,12 @@ class EstimatorFit:
             return
         design, columns = self._design(rows[place])
         bias, coefficients = self._solve(job, design, columns, label, len(classes))
-        weight_row = 1 + columns
-        wanted = weight_row <= matrix.dense.shape[1] + kept
+        wanted = columns < kept
         linear.weights[start + classes] = bias
-        linear.weights[start + weight_row[wanted][None, :] * stride + classes[:, None]] = coefficients[:, wanted]
+        linear.weights[start + (1 + columns[wanted])[None, :] * stride + classes[:, None]] = coefficients[:, wanted]
 
     def _design(self, rows: Array) -> tuple[Any, Array]:
-        """The rows over the columns that they use, and those columns' numbers, in which the dense ones come first."""
+        """The rows over the columns that they use, and those columns' numbers."""
         device, xp, matrix = self.jobs.device, self.jobs.device.xp, self.jobs.matrix
         counts = matrix.row_start[rows + 1] - matrix.row_start[rows]
         columns = matrix.columns[device.ranges(matrix.row_start[rows], counts)[0]].astype(np.int64)
@@ -85,13 +84,7 @@ class EstimatorFit:
         used, indices = xp.flatnonzero(is_used), device.offsets(is_used)[columns]
         parts = xp.ones(len(columns), np.float32), indices.astype(np.int32), device.offsets(counts).astype(np.int32)
         design = self.sparse.csr_matrix(tuple(map(self._to_solver, parts)), shape=(len(rows), len(used)))
-        dense_width = matrix.dense.shape[1]
-        if dense_width and self.learner != "nb":
-            dense = self.sparse.csr_matrix(self._to_solver(matrix.dense[rows]))
-            return self.sparse.hstack([dense, design], format="csr"), xp.concatenate(
-                [xp.arange(dense_width), dense_width + used]
-            )
-        return design, dense_width + used
+        return design, used
 
     def _solve(self, job: int, design: Any, columns: Array, label: Array, classes: int) -> tuple[Any, Array]:
         estimator = make_estimator(self.learner, self.settings, classes)

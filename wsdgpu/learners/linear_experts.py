@@ -24,21 +24,19 @@ class LinearExperts:
     members: np.ndarray
 
     @classmethod
-    def from_jobs(cls, batch: Batch, jobs: Jobs, members: np.ndarray, factors: np.ndarray) -> "LinearExperts":
-        """Keep what `Batch.final_jobs` have learned, with each word's scores multiplied by its factor."""
+    def from_jobs(
+        cls, batch: Batch, jobs: Jobs, members: np.ndarray, factors: np.ndarray, least: float = 0.0
+    ) -> "LinearExperts":
+        """Keep what `Batch.final_jobs` have learned, with each word's scores multiplied by its factor.
+
+        A feature is left out if none of its weights is larger than `least`.
+        """
         device, xp, weights = batch.device, batch.device.xp, jobs.linear.weights
         leading, first_column = 1 + batch.whole.dense.shape[1], device.put(batch.first_column)
         stride, start = device.put(members * batch.width), jobs.linear.start[device.put(offsets_of(members)[:-1])]
         hashes = xp.empty(len(batch.column_keys), np.int64)
-        device.run(
-            experts.hash_rows,
-            len(hashes),
-            weights.view(np.int64),
-            first_column,
-            start + leading * stride,
-            stride,
-            hashes,
-        )
+        rows = first_column, start + leading * stride, stride
+        device.run(experts.hash_rows, len(hashes), weights, weights.view(np.int64), *rows, least, hashes)
         used = xp.flatnonzero(hashes != 0)
         hashes, first_used = hashes[used], xp.searchsorted(used, first_column)
         twin, places = first_equal(device, hashes, first_used), xp.arange(len(used))

@@ -47,15 +47,28 @@ def scores_of(jobs: Jobs, rows: Array, job_of_row: Array) -> Array:
     return scores
 
 
-def best_factors(batch: Batch, folds: Folds, scores: Array, usual: float) -> np.ndarray:
-    """For each word, the factor on held-out scores whose softmax makes the labels likeliest."""
-    device, factors = batch.device, (usual * np.exp(FACTOR_STEPS)).astype(np.float32)
+class Calibration(NamedTuple):
+    """For each word, on the host."""
+
+    factor: np.ndarray  # on held-out scores, whose softmax then makes the labels likeliest
+    loss: np.ndarray  # the log loss at that factor
+    right: np.ndarray  # how many held-out rows got a right sense
+    count: np.ndarray  # of how many; 0 for a word with one context, which leaves nothing to train on
+
+
+def calibrate(batch: Batch, folds: Folds, scores: Array) -> Calibration:
+    device, labels, factors = batch.device, batch.labels, (USUAL_SVM_FACTOR * np.exp(FACTOR_STEPS)).astype(np.float32)
+    first = offsets_of(labels.labeled)
     losses = device.xp.empty((len(batch), len(factors)), np.float32)
-    first, width = device.put(offsets_of(batch.labels.labeled)), device.put(batch.width)
-    device.run(
-        calibration.log_loss, losses.size, batch.shared, folds.rows, first, width, scores, device.put(factors), losses
+    arguments = folds.rows, device.put(first), device.put(batch.width), scores, device.put(factors), losses
+    device.run(calibration.log_loss, losses.size, batch.shared, *arguments)
+    penalized = device.get(losses) + PRIOR_STRENGTH * FACTOR_STEPS**2
+    is_right = batch.shared.targets[batch.shared.first_target[folds.rows] + scores.argmax(axis=1)] > 0
+    is_valid = np.maximum.reduceat(labels.context, first[:-1]) > 0
+    right = np.add.reduceat(device.get(is_right), first[:-1], dtype=np.int64)
+    return Calibration(
+        factors[penalized.argmin(axis=1)], penalized.min(axis=1), right * is_valid, labels.labeled * is_valid
     )
-    return factors[np.argmin(device.get(losses) + PRIOR_STRENGTH * FACTOR_STEPS**2, axis=1)]
 
 
 def score_factors(learner: str, batch: Batch, settings: Settings) -> np.ndarray:
@@ -65,4 +78,4 @@ def score_factors(learner: str, batch: Batch, settings: Settings) -> np.ndarray:
     folds = make_folds(batch, CALIBRATION_FOLDS)
     jobs = batch.inner_jobs(folds.word, batch.labeled_columns[folds.word], batch.labels.labeled[folds.word])
     make_fit(learner, jobs, settings)(folds.training)
-    return best_factors(batch, folds, scores_of(jobs, folds.rows, folds.held_by), USUAL_SVM_FACTOR)
+    return calibrate(batch, folds, scores_of(jobs, folds.rows, folds.held_by)).factor

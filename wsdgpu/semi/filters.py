@@ -23,6 +23,10 @@ class Proposals(NamedTuple):
     sense: np.ndarray  # a place in `Word.senses`, or NO_SENSE
     confidence: np.ndarray
 
+    @classmethod
+    def none(cls, count: int) -> "Proposals":
+        return cls(np.full(count, NO_SENSE), np.zeros(count))
+
     def part(self, start: int, stop: int) -> "Proposals":
         return Proposals(self.sense[start:stop], self.confidence[start:stop])
 
@@ -36,7 +40,7 @@ def keep(rows: SymbolRows, proposals: Proposals, settings: Settings) -> Answers:
         agreed = _supervised_senses(rows, row, settings) == sense
         row, sense, confidence = row[agreed], sense[agreed], confidence[agreed]
     kept = np.ones(len(row), bool)
-    if settings.filter == "quality":
+    if settings.filter in ("quality", "auto"):
         kept = nearest_distances(rows, row, settings.distance) < settings.max_distance
     elif settings.filter == "ratio":
         labeled = np.zeros((len(rows.labels), rows.labels.senses.max()), np.int64)

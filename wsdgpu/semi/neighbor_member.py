@@ -14,8 +14,8 @@ from wsdgpu_kernels.linear import Subsets
 class BatchWithSymbols(Batch):
     """A batch that has the symbolic features of its rows too."""
 
-    def __init__(self, symbols: SymbolRows, rows: NumberedRows) -> None:
-        super().__init__(symbols.device, symbols.labels, rows)
+    def __init__(self, symbols: SymbolRows, rows: NumberedRows, dense: Array = None) -> None:
+        super().__init__(symbols.device, symbols.labels, rows, dense)
         self.symbols = symbols
 
 

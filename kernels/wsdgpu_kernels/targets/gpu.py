@@ -21,6 +21,7 @@ from numba import cuda  # noqa: E402
 SIMULATED = bool(cuda.config.ENABLE_CUDASIM)
 # A problem's lanes mostly take a class each, so one warp is enough. A simulated thread is a Python thread.
 PROBLEM_LANES, ITEM_THREADS, MOST_ITEM_BLOCKS = (4, 3, 2) if SIMULATED else (32, 128, 2**20)
+SHARED_TYPE = np.dtype(np.float32) if SIMULATED else np.float32
 BYTES_PER_INT64 = 8
 LOWEST_KEY = -(2**31)
 
@@ -104,7 +105,7 @@ def sync() -> None:
 @device_function
 def _over_lanes(value: Any, take_maximum: bool) -> Any:
     # Sized at launch: a fixed array fails to link once a kernel reaches this function by two routes.
-    values = cuda.shared.array(0, np.float32)
+    values = cuda.shared.array(0, SHARED_TYPE)
     cuda.syncthreads()  # Slower lanes may still be reading the last values.
     values[cuda.threadIdx.x] = value
     cuda.syncthreads()

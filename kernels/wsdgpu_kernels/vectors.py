@@ -1,0 +1,156 @@
+"""A dense block for each occurrence: weighted sums of its neighbors' word vectors, each scaled to a set length."""
+
+import math
+from typing import NamedTuple
+
+from wsdgpu_kernels.annotated import Occurrences, Tokens
+from wsdgpu_kernels.hashing import MISSING, below, find
+from wsdgpu_kernels.kernel import (
+    F32,
+    I32,
+    I64,
+    U8,
+    F32x2,
+    I8x2,
+    I32x2,
+    float32,
+    int32,
+    int64,
+    per_item,
+    per_problem,
+    uint64,
+)
+from wsdgpu_kernels.linear import ONE, ZERO
+from wsdgpu_kernels.primitives import (
+    atomic_add,
+    block_sum,
+    load,
+    local_array,
+    pack_size,
+    pack_sum,
+    prefetch,
+    splat,
+    store,
+)
+from wsdgpu_kernels.tagset import (
+    ADJECTIVE,
+    ADVERB,
+    CASE,
+    COMPLEMENT,
+    COMPOUND,
+    CONJUNCT,
+    DETERMINER,
+    OBJECT,
+    OBLIQUE,
+    PARTICLE,
+    SUBJECT,
+    UNTAGGED,
+)
+from wsdgpu_kernels.templates import LARGE_SPAN, LARGE_WINDOW, is_content
+
+# What a neighbor can be, as bits.
+LEFT, RIGHT, IN_SENTENCE, CONTENT, OBJECT_LIKE, FUNCTION, LINKED = (1 << bit for bit in range(7))
+OBJECT_RELATIONS = 1 << OBJECT | 1 << ADJECTIVE | 1 << COMPOUND
+FUNCTION_RELATIONS = 1 << CASE | 1 << PARTICLE | 1 << DETERMINER | 1 << ADVERB
+LINK_RELATIONS = OBJECT_RELATIONS | 1 << SUBJECT | 1 << OBLIQUE | 1 << COMPLEMENT | 1 << CONJUNCT
+# The commonest words say nothing about a topic. Tags rule most of them out, which leaves little but "be" and "have".
+COMMON_WITH_TAGS, COMMON_WITHOUT = 13, 60
+
+
+class Vocabulary(NamedTuple):
+    slots: I64
+    vectors: I8x2  # the most frequent word first
+
+
+class Sums(NamedTuple):
+    """Which neighbors each sum takes, with what weight by distance, and how long it is made."""
+
+    needs: I64
+    weights: F32x2  # zero past a sum's reach
+    length: F32
+
+
+def common_limit(tokens: Tokens, at: int) -> int:
+    return (COMMON_WITHOUT if tokens.tag[at] == UNTAGGED else COMMON_WITH_TAGS) if is_content(tokens, at) else 0
+
+
+def traits(tokens: Tokens, occurrences: Occurrences, row: int, at: int, rank: int) -> int:
+    first, last = occurrences.first[row], occurrences.last[row]
+    found = (LEFT if at < first else RIGHT) | (CONTENT if 0 < common_limit(tokens, at) <= rank else 0)
+    if occurrences.sentence_start[row] <= at < occurrences.sentence_stop[row]:
+        relation = 1 << int64(tokens.relation[at]) if first <= at + int64(tokens.head[at]) <= last else 0
+        is_head = first + int64(tokens.head[first]) == at or last + int64(tokens.head[last]) == at
+        found |= IN_SENTENCE | (LINKED if is_head or relation & LINK_RELATIONS else 0)
+        found |= (OBJECT_LIKE if relation & OBJECT_RELATIONS else 0) | (
+            FUNCTION if relation & FUNCTION_RELATIONS else 0
+        )
+    return found
+
+
+@per_problem
+def add_up(
+    row: int,
+    lane: int,
+    lanes: int,
+    tokens: Tokens,
+    occurrences: Occurrences,
+    vocabulary: Vocabulary,
+    sums: Sums,
+    out: F32x2,
+) -> None:
+    slots, vectors, size = vocabulary.slots, vocabulary.vectors, vocabulary.vectors.shape[1]
+    first, last = occurrences.first[row], occurrences.last[row]
+    start = max(first - LARGE_WINDOW, occurrences.document_start[row])
+    stop = min(last + 1 + LARGE_WINDOW, occurrences.document_stop[row])
+    ranks, kinds, distances = (
+        local_array(LARGE_SPAN, int32),
+        local_array(LARGE_SPAN, int32),
+        local_array(LARGE_SPAN, int32),
+    )
+    starts, weights, count = local_array(LARGE_SPAN, int64), local_array(LARGE_SPAN, float32), 0
+    for at in range(start, stop):
+        prefetch(slots, below(tokens.lemma[uint64(at)], len(slots)))
+    for at in range(start, stop):
+        if at < first or at > last:
+            rank = find(slots, 0, len(slots), tokens.lemma[uint64(at)])
+            rank = find(slots, 0, len(slots), tokens.word[at]) if rank == MISSING else rank
+            if rank != MISSING:
+                for line in range(0, size, 64):
+                    prefetch(vectors, rank * size + line)
+                ranks[count], distances[count] = rank, max(first - at, at - last)
+                kinds[count] = traits(tokens, occurrences, row, at, rank)
+                count += 1
+    for part in range(len(sums.needs)):
+        taken, place, square = 0, row * out.shape[1] + part * size, splat(ZERO)
+        for neighbor in range(count):
+            weight = sums.weights[part, uint64(distances[neighbor])]
+            starts[uint64(taken)], weights[uint64(taken)] = int64(ranks[neighbor]) * size, weight
+            taken += int64(weight > ZERO) & int64(kinds[neighbor] & sums.needs[part] == sums.needs[part])
+        for k in range(lane * pack_size(), size, lanes * pack_size()):
+            total = splat(ZERO)
+            for neighbor in range(taken):
+                total += load(vectors, starts[neighbor] + k) * weights[neighbor]
+            store(out, place + k, total)
+            square += total * total
+        scale = sums.length[part] / float32(math.sqrt(max(block_sum(pack_sum(square)), ONE / float32(1e6))))
+        for k in range(lane * pack_size(), size, lanes * pack_size()):
+            store(out, place + k, load(out, place + k) * scale)
+
+
+@per_item
+def common_limits(at: int, tokens: Tokens, limits: U8) -> None:
+    """The rank from which on a token's word would be topical, or 0 if it never is."""
+    limits[at] = common_limit(tokens, at)
+
+
+@per_item
+def count_pairs(
+    at: int, ranks: I32, steps: I64, first_column: I64, contexts: int, first_row: int, counts: I32x2
+) -> None:
+    """Count a word with those of the `contexts` commonest words that stand some steps away."""
+    row = ranks[at] - first_row
+    if 0 <= row < len(counts):
+        for place in range(len(steps)):
+            other = at + steps[place]
+            if 0 <= other < len(ranks) and ranks[other] < contexts:
+                atomic_add(counts[row], first_column[place] + ranks[other], 1)

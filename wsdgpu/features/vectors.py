@@ -1,0 +1,92 @@
+"""Word vectors, and the dense features that they give to occurrences."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from wsdgpu.arrays import lookup_table
+from wsdgpu.device import Array, Device
+from wsdgpu.features.sparse import REACH
+from wsdgpu.text.tokenizer import Passages
+from wsdgpu_kernels import hashing
+from wsdgpu_kernels import vectors as kernels
+from wsdgpu_kernels.annotated import Occurrences
+from wsdgpu_kernels.primitives import WIDEST_PACK
+from wsdgpu_kernels.vectors import CONTENT, FUNCTION, IN_SENTENCE, LEFT, LINKED, OBJECT_LIKE, RIGHT
+
+# Like a text pipeline, the shipped vectors never change under their name.
+SHIPPED = "english-vectors-1"
+SHIPPED_FILE = Path(__file__).with_name("weights") / f"{SHIPPED}.npz"
+
+# Which neighbors a sum takes, the factor by which their weight falls with each token, and the sum's squared length.
+# A row has about 80 sparse features, so that is the squared length which these stand beside.
+SUMS = (
+    (CONTENT, 0.97, 26),
+    (IN_SENTENCE, 0.7, 9),
+    (IN_SENTENCE | LEFT, 0.5, 6),
+    (IN_SENTENCE | RIGHT, 0.5, 16),
+    (IN_SENTENCE | RIGHT, 0.0, 5),
+    (IN_SENTENCE | RIGHT | CONTENT, 0.7, 6),
+    (OBJECT_LIKE, 1.0, 15),
+    (FUNCTION, 1.0, 6),
+    (LINKED, 1.0, 8),
+)
+LEAST_WEIGHT = 0.015
+
+
+@dataclass(frozen=True, eq=False)
+class WordVectors:
+    """On the host, the most frequent word first."""
+
+    keys: np.ndarray  # each word's hash
+    values: np.ndarray  # int8, all of about one length
+
+    @classmethod
+    def from_floats(cls, keys: np.ndarray, values: np.ndarray, levels: int = 100) -> "WordVectors":
+        """Center, normalize and round vectors. A usual value takes about a third of `levels`."""
+        values = values - values[:10_000].mean(axis=0)
+        values *= (
+            levels / 3 * np.sqrt(values.shape[1]) / np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1e-9)
+        )
+        rounded = np.clip(np.round(values), -127, 127).astype(np.int8)
+        return cls(keys, np.pad(rounded, [(0, 0), (0, -values.shape[1] % WIDEST_PACK)]))
+
+    @property
+    def width(self) -> int:
+        """Of the dense block."""
+        return len(SUMS) * self.values.shape[1]
+
+    def is_sound(self) -> bool:
+        return (
+            (self.keys.dtype, self.values.dtype, self.values.ndim) == (np.int64, np.int8, 2)
+            and self.keys.shape == self.values.shape[:1]
+            and len(self.keys) <= hashing.VALUE_MASK
+            and self.values.shape[1] % WIDEST_PACK == 0
+        )
+
+
+@cache
+def shipped_vectors() -> WordVectors:
+    with np.load(SHIPPED_FILE) as arrays:
+        return WordVectors(arrays["keys"], arrays["values"])
+
+
+class VectorFeatures:
+    def __init__(self, device: Device, vectors: WordVectors) -> None:
+        self.device, self.width = device, vectors.width
+        self._vocabulary = kernels.Vocabulary(
+            lookup_table(device, device.put(vectors.keys)), device.put(vectors.values)
+        )
+        needs, decay, square = np.array(SUMS).T
+        weights = decay[:, None] ** np.maximum(np.arange(REACH + 1) - 1, 0)
+        weights *= weights >= LEAST_WEIGHT
+        self._sums = kernels.Sums(
+            device.put(needs, np.int64), device.put(weights, np.float32), device.put(np.sqrt(square), np.float32)
+        )
+
+    def __call__(self, passages: Passages, occurrences: Occurrences) -> Array:
+        out = self.device.xp.empty((len(occurrences.first), self.width), np.float32)
+        self.device.run(kernels.add_up, len(out), passages.tokens, occurrences, self._vocabulary, self._sums, out)
+        return out
