@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from hardware import hardware
-from timbl import read_senses, run_timbl, write_rows
+from benchmarks.hardware import hardware
+from benchmarks.timbl import read_senses, run_timbl, write_rows
 from wsdgpu.cli.options import add_device_options, device_from
 from wsdgpu.evaluation.datasets import Datasets
 from wsdgpu.evaluation.kuebler2009_study import Part, Study

@@ -1,4 +1,4 @@
-"""Accuracy of the English pipeline from raw text, and its speed on one core. Run: python -m benchmarks.text_pipeline DATA"""
+"""Accuracy of the English pipeline from raw text, and its speed on one core."""
 
 import argparse
 import time
@@ -53,7 +53,7 @@ def tokens_per_second(pipeline: Pipeline, batches: list[pa.Table], parse: bool) 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
+    parser.add_argument("--data", required=True, type=Path)
     data, pipeline = parser.parse_args().data, Pipeline(ENGLISH, open_device("cpu", threads=1))
     print(hardware(pipeline.device))
     for treebank in ("pud/en_pud-ud-test.conllu", "ewt/en_ewt-ud-test.conllu"):

@@ -35,6 +35,7 @@ from wsdgpu.lexicon.wordnet import WordNet
 from wsdgpu.methods import METHODS
 from wsdgpu.model import Model
 from wsdgpu.progress import progress_bar
+from wsdgpu.schemas import EXAMPLES
 from wsdgpu.semi.annotation import lesk_proposals
 from wsdgpu.semi.extra_examples import joined, read_sentences
 from wsdgpu.semi.pools import Pools, collect_pools
@@ -73,6 +74,8 @@ def train(
     with watch.stage("read"):
         if _are_paths(labeled):
             table = read_examples(labeled, key=key, columns=columns, encoding=encoding)
+        elif isinstance(labeled, pa.Table) and labeled.schema == EXAMPLES:
+            table = labeled
         else:
             table = examples_from_table(to_arrow(labeled), columns, labeled=True)
         if not len(table):

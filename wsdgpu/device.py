@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -43,6 +44,10 @@ class Device:
     @property
     def is_gpu(self) -> bool:
         return self.name == "cuda"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """In a worker process, a device is that process's own, with one thread."""
+        return partial(open_device, self.name, threads=1, gpu=self.gpu if self.is_gpu else None, memory=self.memory), ()
 
     def run(self, kernel: Kernel, count: int, *arguments: Any) -> None:
         if count:

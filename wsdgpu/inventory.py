@@ -59,7 +59,9 @@ def spellings_of(lemma: str, pipeline: Pipeline) -> set[str]:
     """What to look for in a text that is said to hold a word."""
     if pipeline.name != ENGLISH:
         return {plain(lemma)}
-    return {form for pos in "nva" for form in morphology().forms(plain(lemma), pos)}
+    english, lemma = morphology(), plain(lemma)
+    # Any word may be used as a noun or a verb, but "banker" is not more "bank".
+    return {form for pos in "nv" + "a" * english.has_comparatives(lemma) for form in english.forms(lemma, pos)}
 
 
 def take_inventory(pipeline: Pipeline, examples: pa.Table) -> Inventory:

@@ -104,7 +104,7 @@ class Model:
         if header["format"] != FORMAT_VERSION or header["features"] != FEATURES:
             raise WsdError(f"{name} was made by a later version of wsdgpu; upgrade to use it")
         experts = _read_arrays(archive, "experts", EXPERT_KINDS[header["experts"]])
-        sources = {
+        sources: dict[str | None, Any] = {
             None: lambda: None,
             SHIPPED: shipped_vectors,
             "own": lambda: _read_arrays(archive, "vectors", WordVectors),

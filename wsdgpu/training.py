@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from wsdgpu.arrays import offsets_of, spans_within
-from wsdgpu.errors import WsdError
+from wsdgpu.errors import WsdError, import_extra
 from wsdgpu.features.dense import DenseFeatures
 from wsdgpu.inventory import Inventory
 from wsdgpu.learners.batch import Labels, padded
@@ -61,7 +61,8 @@ class TrainingSet:
             seen: dict[str, int] = {}
             contexts += [seen.setdefault(text, len(seen)) for text in labeled["text"].to_pylist()]
         senses = np.array([len(word.senses) for word in words])
-        labels = Labels(first_row, np.diff(first_labeled), senses, *np.array(answers).T, np.array(contexts))
+        answer_row, answer_sense = np.array(answers).T
+        labels = Labels(first_row, np.diff(first_labeled), senses, answer_row, answer_sense, np.array(contexts))
         proposals = self.proposals and self.proposals.part(first_pooled[0], first_pooled[-1])
         return Group(
             words, pa.concat_tables(parts), labels, proposals, self.dense or DenseFeatures(self.pipeline.device)
@@ -93,7 +94,13 @@ def featurize(data: TrainingSet, spans: list[slice], settings: Settings, watch: 
 def fit(data: TrainingSet, spans: list[slice], features: list[Any], settings: Settings) -> Iterator[Fitted]:
     method, words = METHODS[settings.method], data.inventory.words
     work = [(made, words[span], settings) for span, made in zip(spans, features, strict=True)]
-    return data.pipeline.device.map(lambda arguments: method.fit(*arguments), work)
+    device = data.pipeline.device
+    if settings.solver == "sklearn" and not device.is_gpu and data.rows.sum() > ROWS_PER_THREAD:
+        # scikit-learn holds the GIL for much of a fit, so only processes give it all the cores.
+        joblib = import_extra("joblib", "sklearn")
+        parallel = joblib.Parallel(device.threads, return_as="generator", batch_size=1, max_nbytes=None)
+        return parallel(joblib.delayed(method.fit)(*arguments) for arguments in work)
+    return device.map(lambda arguments: method.fit(*arguments), work)
 
 
 def assemble(data: TrainingSet, fitted: list[Fitted], settings: Settings) -> Model:

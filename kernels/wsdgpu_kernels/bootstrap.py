@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from wsdgpu_kernels.hashing import below, mix
+from wsdgpu_kernels.hashing import below, mix, scramble
 from wsdgpu_kernels.kernel import F32, F64, I32, I64, F32x2, I32x2, I64x2, float32, int64, per_item, per_problem
 from wsdgpu_kernels.linear import ABSENT, ONE, ZERO, Linear, Matrix, Subsets, combine, row_scores, softmax, strongest
 from wsdgpu_kernels.primitives import (
@@ -28,7 +28,7 @@ def draw(word: int, sample: Subsets, pool_stop: I64, seeds: I64, round_number: i
     """Fill the sample's places with a random choice of the rows from there to the end of the pool."""
     key, rows = mix(seeds[word], round_number), sample.rows
     for place in range(sample.start[word], sample.stop[word]):
-        other = place + below(mix(key, place - sample.start[word]), pool_stop[word] - place)
+        other = place + below(scramble(key, place - sample.start[word]), pool_stop[word] - place)
         rows[place], rows[other] = rows[other], rows[place]
 
 

@@ -26,6 +26,11 @@ def mix(a: Any, b: Any) -> Any:
     return int64(mixed ^ (mixed >> uint64(29)))
 
 
+def scramble(a: Any, b: Any) -> Any:
+    """For random draws. One `mix` would let consecutive values of `b` fall in a regular pattern."""
+    return mix(mix(a, b), 0)
+
+
 def absorb(hashed: Any, part: Any) -> Any:
     """A cheaper step for long runs, to be finished by `mix`. Only unsigned products may wrap around."""
     return int64((uint64(hashed) ^ (uint64(hashed) >> uint64(32)) ^ uint64(part)) * uint64(0x2545F4914F6CDD1D))

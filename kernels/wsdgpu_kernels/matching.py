@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from wsdgpu_kernels.annotated import Occurrences, Tokens
-from wsdgpu_kernels.hashing import MISSING, find, mix
+from wsdgpu_kernels.hashing import MISSING, find, mix, scramble
 from wsdgpu_kernels.kernel import I32, I64, U8, I64x2, int64, per_item, uint64
 from wsdgpu_kernels.tokens import IDEOGRAPH, KIND
 
@@ -71,7 +71,7 @@ def fingerprint(row: int, tokens: Tokens, occurrences: Occurrences, out: I64x2) 
 
 @per_item
 def mix_pairs(pair: int, a: I64, b: I64, out: I64) -> None:
-    out[pair] = mix(a[pair], b[pair])
+    out[pair] = scramble(a[pair], b[pair])
 
 
 @per_item

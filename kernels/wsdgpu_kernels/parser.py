@@ -28,7 +28,8 @@ class Forest(NamedTuple):
 
 
 def empty_forest(xp: Any, tokens: int) -> Forest:
-    return Forest(*xp.zeros((4, tokens), int32), xp.zeros(tokens, int64))
+    stack, outer_left, outer_right, relations = xp.zeros((4, tokens), int32)
+    return Forest(stack, outer_left, outer_right, relations, xp.zeros(tokens, int64))
 
 
 def parse_features(tokens: Tokens, forest: Forest, start: int, stop: int, depth: int, ahead: int, out: I64) -> None:

@@ -1,4 +1,4 @@
-"""A stand-in for CuPy over NumPy, as strict as CuPy about host arrays. With CuPy installed, calls must also fit its own."""
+"""A stand-in for CuPy over NumPy, as strict as CuPy about host arrays. Calls must fit the real CuPy too."""
 
 import importlib.util
 import inspect
@@ -32,7 +32,7 @@ class DeviceArray:
 
 
 def wrap(value):
-    if type(value) is tuple:
+    if isinstance(value, tuple):
         return tuple(map(wrap, value))
     return DeviceArray(np.asarray(value)) if isinstance(value, np.ndarray | np.generic) else value
 

@@ -11,7 +11,7 @@ import wsdgpu_kernels
 from wsdgpu_kernels.kernel import Kernel
 from wsdgpu_kernels.targets import cpu
 
-# Lanes take turns here in another order than the CPU's packs do, so the dual solver's steps differ within its tolerance.
+# The dual solver skips small steps pack by pack, so devices differ within its tolerance.
 TOLERANCES = {"dual_fit": 0.02}
 
 

@@ -26,4 +26,13 @@ def bootstrap(device, folder):
     return [model.report, wsdgpu.label(model, texts, top=2, sentence=True, device=device).to_pylist()]
 
 
-SCENARIOS = {scenario.__name__: scenario for scenario in (bootstrap, memory_based)}
+def vectors(device, folder):
+    labeled, raw = write_inputs(folder)
+    raw.write_text(UNLABELED + "\n\nMoney, the boat. " * 4, encoding="utf-8")
+    learned = wsdgpu.train(labeled, raw, vectors="learn", pool_size=0, tolerance=1.0, device=device).vectors
+    (folder / "vectors.txt").write_text("lend 1 0\nmoney 1 0.2\nriver 0 1\nboat 0.1 1\nthe 0.5 0.5\n")
+    model = wsdgpu.train(labeled, raw, vectors=str(folder / "vectors.txt"), tolerance=0.01, device=device)
+    return [learned.keys.tolist(), model.report, wsdgpu.label(model, "Our bank has money.", device=device).to_pylist()]
+
+
+SCENARIOS = {scenario.__name__: scenario for scenario in (bootstrap, vectors, memory_based)}

@@ -26,7 +26,7 @@ def test_every_kernel_matches_the_cpu(gpu, cpu, tmp_path_factory):
     assert checked == set(all_kernels())
 
 
-@pytest.mark.parametrize("method", ["nb", "maxent", "svm", "bootstrap", "knn"])
+@pytest.mark.parametrize("method", ["nb", "maxent", "svm", "bootstrap", "knn", "vectors"])
 def test_a_model_gives_the_cpus_answers_and_training_repeats(gpu, cpu, data, method):
     inputs = data("senseval3/EnglishLS.train"), data("senseval2/eng-lex-sample.training.xml")
     model, again = (wsdgpu.train(*inputs, method=method, device=gpu) for _ in range(2))

@@ -1,12 +1,11 @@
-import runpy
 import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import wsdgpu
+from benchmarks.timbl import read_senses, run_timbl, write_rows
 from symbol_rows import gain_ratios, ib1, random_word, symbol_rows
 from wsdgpu import Settings, sample
 from wsdgpu.api import gather_training_set
@@ -19,13 +18,12 @@ from wsdgpu.methods import symbol_rows as featurize
 from wsdgpu.stopwatch import Stopwatch
 
 needs_timbl = pytest.mark.skipif(not shutil.which("timbl"), reason="needs the timbl program")
-TIMBL = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "timbl.py"))
 
 
 def timbl(folder, values, senses, test, k):
-    TIMBL["write_rows"](folder / "train", values, senses)
-    TIMBL["write_rows"](folder / "test", test, np.zeros(len(test), int))
-    return TIMBL["read_senses"](TIMBL["run_timbl"](folder / "train", folder / "test", k)[0]).tolist()
+    write_rows(folder / "train", values, senses)
+    write_rows(folder / "test", test, np.zeros(len(test), int))
+    return read_senses(run_timbl(folder / "train", folder / "test", k)[0]).tolist()
 
 
 def predict(rows, word, values, k):

@@ -10,7 +10,7 @@ from importlib import import_module
 
 from wsdgpu.errors import WsdError
 
-COMMANDS = ("demo", "train", "label", "score", "reproduce")
+COMMANDS = ("demo", "train", "label", "score", "reproduce", "doctor")
 FAILED = 1
 
 

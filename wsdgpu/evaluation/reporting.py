@@ -72,4 +72,6 @@ def _shown(cell: Any, digits: int) -> str:
     cell = _stored(cell)
     if cell is None or isinstance(cell, str):
         return re.sub(r"[\\|<*`\[]", r"\\\g<0>", " ".join((cell or "-").split()))
+    if 0 < abs(cell) < 10**-digits:
+        return f"{cell:.1e}"
     return f"{cell:,}" if isinstance(cell, int) else f"{cell:,.{digits}f}"

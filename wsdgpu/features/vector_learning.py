@@ -91,7 +91,7 @@ def _ranked_lemmas(pipeline: Pipeline, corpus: Iterable[pa.Table]) -> tuple[np.n
             )
         return parts
 
-    parts = [(np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, np.uint8))]
+    parts: list[tuple[np.ndarray, ...]] = [(np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, np.uint8))]
     tokens = 0
     for more in device.map(lemmas_of, corpus):
         parts += more

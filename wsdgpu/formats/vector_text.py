@@ -1,6 +1,7 @@
 """Word vectors in the text formats of word2vec, fastText and GloVe."""
 
 import os
+import re
 from itertools import islice
 
 import numpy as np
@@ -12,7 +13,7 @@ MOST_WORDS, MOST_DIMENSIONS = 200_000, 1024
 
 
 def read_vector_text(path: str | os.PathLike[str]) -> tuple[list[str], np.ndarray]:
-    words, rows = [], []
+    words, rows = list[str](), list[np.ndarray]()
     with open(path, encoding="utf-8-sig") as file:
         try:
             lines = (
@@ -34,7 +35,8 @@ def read_vector_text(path: str | os.PathLike[str]) -> tuple[list[str], np.ndarra
 
 
 def _numbers(fields: list[str], size: int, place: str) -> np.ndarray:
-    if not 0 < size <= MOST_DIMENSIONS or len(fields) <= size:
+    has_more = len(fields) > size + 1 and re.fullmatch(r"-?\d[\d.e-]*", fields[-size - 1])
+    if not 0 < size <= MOST_DIMENSIONS or len(fields) <= size or has_more:
         raise WsdError(f"{place}: expected a word and as many numbers as on the first line, {MOST_DIMENSIONS} at most")
     try:
         row = np.array(fields[-size:], np.float32)

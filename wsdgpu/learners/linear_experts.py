@@ -62,7 +62,7 @@ class LinearExperts:
     def is_sound(self, senses: np.ndarray, dense_width: int) -> bool:
         """Whether kernels, which check no index, can run on these arrays."""
         counts = self.entry_counts, self.row_counts, self.members
-        return (
+        return bool(
             all(array.dtype == np.int64 and array.shape == senses.shape for array in counts)
             and all(((array >= 0) & (array <= hashing.VALUE_MASK)).all() for array in counts)
             and (self.members > 0).all()
@@ -86,9 +86,8 @@ class LinearPredictor:
         runs = runs_of(device, device.put(stored.entries), device.put(offsets_of(stored.entry_counts)))
         start = offsets_of(stored.row_counts * stored.members * width)
         tables, weights = index_runs(device, runs, are_entries=True), device.put_aligned(stored.weights)
-        self._experts = experts.Experts(
-            tables, weights, *map(device.put, (start, stored.members, width)), RULES.index(rule)
-        )
+        layout = device.put(start), device.put(stored.members), device.put(width)
+        self._experts = experts.Experts(tables, weights, *layout, RULES.index(rule))
 
     def probabilities(self, word: Array, rows: PaddedRows, dense: Array) -> Array:
         """A row for each occurrence of a word, with zeros past that word's senses."""

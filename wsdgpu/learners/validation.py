@@ -53,7 +53,7 @@ class Calibration(NamedTuple):
     factor: np.ndarray  # on held-out scores, whose softmax then makes the labels likeliest
     loss: np.ndarray  # the log loss at that factor
     right: np.ndarray  # how many held-out rows got a right sense
-    count: np.ndarray  # of how many; 0 for a word with one context, which leaves nothing to train on
+    held_out: np.ndarray  # of how many; 0 for a word with one context, which leaves nothing to train on
 
 
 def calibrate(batch: Batch, folds: Folds, scores: Array) -> Calibration:

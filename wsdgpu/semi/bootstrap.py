@@ -38,7 +38,7 @@ def bootstrap(batch: Batch, settings: Settings, seeds: np.ndarray) -> History:
     pool_stop, word_seeds = device.put(labels.first_row[1:]), device.put(seeds)
     sample_size = min(settings.sample_size or np.inf, int((labels.rows - labels.labeled).max()))
     stop, q, active = pool_start, xp.zeros(len(batch), np.float32), pool_start < pool_stop
-    sizes, thresholds, qualities = [stop - first], [], []
+    sizes, thresholds, qualities = [stop - first], list[Array](), list[Array]()
     if sample_size:
         extendibility, data_evaluate = (
             Extendibility(batch, settings, int(sample_size)),
@@ -52,7 +52,9 @@ def bootstrap(batch: Batch, settings: Settings, seeds: np.ndarray) -> History:
         accepted = q > last_q if settings.stop_rule else added > 0
         stop = xp.where(accepted, stop + added, stop)
         active = accepted & (stop < pool_stop)
-        sizes.append(stop - first), thresholds.append(threshold), qualities.append(q)  # type: ignore[func-returns-value]
+        sizes.append(stop - first)
+        thresholds.append(threshold)
+        qualities.append(q)
     return History(
         rows,
         *(np.array([device.get(one) for one in log]).reshape(-1, len(batch)) for log in (sizes, thresholds, qualities)),

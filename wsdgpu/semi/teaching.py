@@ -55,10 +55,10 @@ def teach(lesson: Lesson, settings: Settings) -> tuple[LinearExperts, list[dict[
     _undo_standardizing(jobs, lesson.means + own_means - restored, lesson.scales)
     experts = LinearExperts.from_jobs(student, jobs, members, factors, NEGLIGIBLE_WEIGHT)
     right = np.where(uses_pool, taught.right, alone.right)
-    commonest = np.bincount(labels.answer_word[labels.answer_sense == 0], minlength=len(student)) * (alone.count > 0)
+    commonest = np.bincount(labels.answer_word[labels.answer_sense == 0], minlength=len(student)) * (alone.held_out > 0)
     columns = {
         "added": added,
-        "validated": alone.count,
+        "validated": alone.held_out,
         "right": right,
         "right_with_no_pool": alone.right,
         "most_frequent": commonest,
@@ -108,9 +108,9 @@ def _validate(lesson: Lesson, with_pool: np.ndarray, settings: Settings) -> Cali
 def _fit_student(
     lesson: Lesson, jobs: Jobs, labeled: tuple[np.ndarray, np.ndarray], with_pool: np.ndarray, settings: Settings
 ) -> np.ndarray:
-    """Fit to the pools of some words, and go on from those weights with some labeled rows, given with each word's first.
+    """Fit to some words' pools, and go on from those weights with labeled rows, which so have the last say.
 
-    So the labeled rows have the last word. Return how many pool rows each word learned from.
+    `labeled` is those rows and each word's first. Return how many pool rows each word learned from.
     """
     put, (rows, first) = jobs.device.put, labeled
     with_pool, edges = with_pool & (np.diff(first) > 0), np.zeros_like(first)

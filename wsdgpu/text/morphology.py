@@ -33,6 +33,9 @@ class Morphology:
         """True of "found" and "saw"."""
         return form in self._base_verbs
 
+    def has_comparatives(self, lemma: str) -> bool:
+        return lemma in self._forms["a"]
+
     def forms(self, lemma: str, pos: str) -> list[str]:
         """The lemma and its inflections. A verb phrase inflects its first word, and any other phrase its last."""
         parts = lemma.split(" ")

@@ -137,7 +137,7 @@ def claim(array: Any, at: int, value: int) -> int:
 
 @device_function
 def top_class(weights: Any, rows: Any, count: int, group: int, allowed: int) -> int:
-    top = LOWEST_KEY
+    top: Any = LOWEST_KEY
     for first in range(0, CLASS_GROUP, BYTES_PER_INT64):
         # Flipping the sign bits adds 128 to each weight, so that four sums can share an integer.
         even = odd = np.uint64(0)

@@ -1,0 +1,88 @@
+"""What the benchmarks share: their options, running the command line, and printing tables."""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from benchmarks.hardware import hardware
+from wsdgpu.api import train
+from wsdgpu.device import Device, open_device
+from wsdgpu.evaluation.datasets import Datasets
+from wsdgpu.formats.labeled import read_examples
+from wsdgpu.model import Model
+
+
+def option_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--data", required=True, metavar="DIR", help="as for `wsdgpu reproduce`")
+    parser.add_argument(
+        "--device", choices=("auto", "cpu", "cuda"), default="auto", help="a GPU is timed beside the CPU"
+    )
+    parser.add_argument("--quick", action="store_true", help="smaller inputs")
+    return parser
+
+
+def start(options: argparse.Namespace) -> tuple[Datasets, list[Device]]:
+    """Print the hardware. The CPU comes first among the devices."""
+    chosen = open_device(options.device)
+    print(hardware(chosen), flush=True)
+    return Datasets(options.data), [open_device("cpu"), chosen] if chosen.is_gpu else [chosen]
+
+
+class Run(NamedTuple):
+    seconds: float
+    peak_megabytes: float  # of the largest process
+    output: str
+
+
+def run_command(*arguments: Any) -> Run:
+    """Run `wsdgpu` as a user would."""
+    # A child's peak counts its parent's memory at the fork, so a small process stands in between.
+    between = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    began = time.perf_counter()
+    command = [sys.executable, "-S", "-c", between, sys.executable, "-m", "wsdgpu", *map(str, arguments)]
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    seconds = time.perf_counter() - began
+    if done.returncode:
+        raise RuntimeError(done.stdout)
+    output, _, peak = done.stdout.rstrip().rpartition("\n")
+    return Run(seconds, int(peak) / 1024, output)
+
+
+def train_with_report(*arguments: Any) -> tuple[Run, dict[str, Any]]:
+    with tempfile.TemporaryDirectory() as folder:
+        run = run_command("train", *arguments, "--report", report := Path(folder, "report.json"))
+        return run, json.loads(report.read_text())
+
+
+def both_tasks(datasets: Datasets) -> pa.Table:
+    """The training examples of the 124 distinct words. Senseval-2's serve for the six that both tasks have."""
+    second, third = read_examples(datasets.senseval2().train), read_examples(datasets.senseval3().train)
+    return pa.concat_tables([second, third.filter(pc.invert(pc.is_in(third["item"], second["item"].unique())))])
+
+
+def model_of_both_tasks(datasets: Datasets, device: Device, **settings: Any) -> Model:
+    tests = [datasets.senseval2().test, datasets.senseval3().test]
+    return train(both_tasks(datasets), datasets.corpora(), exclude=tests, device=device, **settings)
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """As Markdown, a row as soon as it is known."""
+    print("\n| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|")
+    for row in rows:
+        print("| " + " | ".join(map(_shown, row)) + " |", flush=True)
+
+
+def _shown(cell: Any) -> str:
+    if isinstance(cell, int | float):
+        return f"{cell:,.0f}" if isinstance(cell, int) or cell >= 100 else f"{cell:.2f}"
+    return cell or ""

@@ -1,0 +1,83 @@
+"""With a tiny encoder of random weights, made here."""
+
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import wsdgpu
+from plain import tokenized
+from wsdgpu import sample
+from wsdgpu.features.encoder import Encoder, Window, windows_of
+from wsdgpu.text.pipeline import NEUTRAL, Pipeline
+
+torch = pytest.importorskip("torch", reason="needs the encoder extra")
+transformers = pytest.importorskip("transformers", reason="needs the encoder extra")
+TEXT = sample.NEW.read_text()
+
+
+def save_encoder(folder, seed):
+    words = sorted(
+        set(re.findall(r"\w+|\S", (sample.LABELED.read_text() + sample.UNLABELED.read_text()).lower())) - {"banks"}
+    )
+    (folder / "vocab.txt").write_text("\n".join(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "##s", *words]))
+    torch.manual_seed(seed)
+    sizes = {"hidden_size": 12, "num_hidden_layers": 6, "num_attention_heads": 2, "intermediate_size": 16}
+    transformers.BertModel(
+        transformers.BertConfig(vocab_size=len(words) + 6, initializer_range=0.3, **sizes)
+    ).save_pretrained(folder)
+    transformers.BertTokenizerFast.from_pretrained(folder).save_pretrained(folder)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setattr("wsdgpu.features.encoder_cache.cache_folder", lambda: tmp_path)
+    save_encoder(tmp_path, 0)
+    return tmp_path
+
+
+def test_a_window_is_sixteen_tokens_a_side_with_plain_spaces(cpu):
+    passages = tokenized(Pipeline(NEUTRAL, cpu), ["far " * 5 + "é\n  " * 15 + "(bank), yes"])
+    (window,) = windows_of(cpu, passages, passages.occurrences(cpu, np.array([21]), np.array([21])))
+    assert window == Window("é " * 15 + "(bank), yes", 31, 35)
+
+
+def test_a_vector_is_the_mean_of_the_targets_pieces_in_the_fifth_layer(cpu, folder):
+    windows = [Window("the banks of the river rose", 4, 9), Window("a plant", 2, 7)]
+    inputs = transformers.AutoTokenizer.from_pretrained(folder)(windows[0].text, return_tensors="pt")
+    states = transformers.AutoModel.from_pretrained(folder)(**inputs, output_hidden_states=True).hidden_states
+    found = Encoder(str(folder), cpu, keep_on_disk=False).encode(windows)
+    np.testing.assert_allclose(found[0, :12], states[5][0, 2:4].mean(0).detach(), atol=2e-3)
+
+
+def test_a_second_run_encodes_only_what_the_cache_lacks(cpu, folder, monkeypatch):
+    windows, encoded = [Window(f"{word} bank", len(word) + 1, len(word) + 5) for word in ("the", "a", "his")], []
+    first = Encoder(str(folder), cpu, keep_on_disk=True).encode(windows[:2])
+    again, run = Encoder(str(folder), cpu, keep_on_disk=True), Encoder._run
+    monkeypatch.setattr(Encoder, "_run", lambda self, batch: encoded.extend(batch) or run(self, batch))
+    assert (again.encode(windows)[:2] == first).all() and encoded == windows[2:]
+
+
+def test_an_encoder_model_labels_and_refuses_other_weights(cpu, folder):
+    wsdgpu.train(sample.LABELED, method="encoder", encoder=str(folder), device=cpu).save(folder / "m")
+    assert wsdgpu.label(folder / "m", "The bank approved the loan within a week.", device=cpu)["sense"].to_pylist() == [
+        "finance"
+    ]
+    save_encoder(folder, 1)
+    with pytest.raises(wsdgpu.WsdError, match="other weights"):
+        wsdgpu.label(folder / "m", TEXT, device=cpu)
+
+
+def test_a_distilled_model_learns_from_the_pool_and_labels_without_torch(cpu, folder):
+    model = wsdgpu.train(sample.LABELED, sample.UNLABELED, method="distill", encoder=str(folder), device=cpu)
+    model.save(folder / "m")
+    assert sum(word["added"] for word in model.report.values()) > 0
+    program = "import sys, wsdgpu; print(len(wsdgpu.label(*sys.argv[1:], device='cpu')), 'torch' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", program, folder / "m", TEXT], text=True) == "5 False\n"
+
+
+def test_a_missing_encoder_is_a_clear_error(cpu, tmp_path):
+    with pytest.raises(wsdgpu.WsdError, match="cannot load the encoder"):
+        wsdgpu.train(sample.LABELED, method="encoder", encoder=str(tmp_path), device=cpu)
