@@ -1,12 +1,15 @@
-"""Labeling data in memory. Every kind of frame comes in and goes out by way of Arrow."""
+"""Labeling data in memory. Every kind of frame comes in and goes out by way of Arrow, but for cuDF's text."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from wsdgpu.arrays import arrow_numbers
+from wsdgpu.cudf_strings import NOT_UTF8, view_strings
 from wsdgpu.errors import WsdError
 from wsdgpu.formats.batches import gather
 from wsdgpu.formats.corpus_parquet import column_positions
@@ -18,6 +21,7 @@ from wsdgpu.formats.read_options import ReadOptions
 from wsdgpu.labeling.engine import Engine
 from wsdgpu.labeling.labeler import Labeler
 from wsdgpu.labeling.summary import Tally
+from wsdgpu.text.pipeline import UNIVERSAL
 
 
 def to_arrow(frame: Any) -> pa.Table:
@@ -25,6 +29,8 @@ def to_arrow(frame: Any) -> pa.Table:
     try:
         if _library(frame) == "pandas" and frame.ndim == 2:
             return pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
+        if _library(frame) == "cudf" and frame.ndim == 2:
+            return frame.to_arrow(preserve_index=False).replace_schema_metadata()
         if hasattr(frame, "to_arrow"):
             frame = frame.to_arrow()
         if isinstance(frame, pa.Array | pa.ChunkedArray):
@@ -64,21 +70,56 @@ def label_frame(
     `doc` is the row's id, or else its position from 0. With `targets`, each row names the word to label, as the rows of
     a labeled table do.
     """
-    table = to_arrow(frame)
     options = ReadOptions(
         text_column=columns.text, id_column=columns.id, carry=tuple(carry), target_columns=target_columns(columns)
     )
-    positions = column_positions(table.schema, options)
-    types = [table.field(at).type for at in positions[2 : 2 + len(carry)]]
-    carried = pa.schema(zip(options.carried_names, types, strict=True))
-    engine, device = Engine(labeler, carried), labeler.device
-    rows = Rows.from_table(np.arange(len(table)), table, positions)
+    device = labeler.device
+    if _library(frame) == "cudf" and device.is_gpu and not targets and labeler.pipeline.name != UNIVERSAL:
+        with suppress(MemoryError):  # Below, batches get smaller when memory runs short.
+            records = _label_on_gpu(labeler, frame if frame.ndim == 2 else frame.to_frame(name="text"), options)
+            if records is not None:
+                return like(frame, records)
+    rows, carried = _rows(to_arrow(frame), options)
+    engine = Engine(labeler, carried)
     if targets:
         parts = row_examples(rows, rows.ids(""), carried, columns, "the frame", _refuse_row)
     else:
         parts = row_documents(rows, rows.ids(""), carried, min(PIECE_BYTES, device.batch_bytes))
     tables = Tally(_refuse_row).records(device.map(engine.label, gather(parts, carried, device.batch_bytes)))
     return like(frame, pa.concat_tables([engine.schema.empty_table(), *tables]))
+
+
+def _label_on_gpu(labeler: Labeler, frame: Any, options: ReadOptions) -> pa.Table | None:
+    """Label a cuDF frame's text where it lies, if it can be. Only ids and carried columns come to the host."""
+    names = list(frame.columns)
+    table = pa.table([pa.nulls(len(frame))] * len(names), [str(name) for name in names])
+    text, *others = (at for at in column_positions(table.schema, options)[: 2 + len(options.carry)] if at is not None)
+    strings = view_strings(labeler.device, frame[names[text]])
+    if strings is None:
+        return None
+    for at in others:
+        table = table.set_column(at, table.field(at).name, frame[names[at]].to_arrow())
+    rows, carried = _rows(table, options)
+    ids, kept = rows.ids(""), rows.carried(carried)
+
+    def label(span: slice) -> pa.Table:
+        records, row, _ = labeler.label_texts(strings.texts(span), ids[span])
+        values = [column.take(arrow_numbers(span.start + row)) for column in kept]
+        return pa.table(records.columns + values, schema=pa.schema([*labeler.schema, *carried]))
+
+    return pa.concat_tables(labeler.device.map(label, strings.spans()))
+
+
+def _rows(table: pa.Table, options: ReadOptions) -> tuple[Rows, pa.Schema]:
+    """A table's wanted columns, and the schema of the carried ones."""
+    positions = column_positions(table.schema, options)
+    try:
+        table.column(positions[0]).validate(full=True)  # Parquet readers take any bytes for strings.
+    except pa.ArrowInvalid:
+        raise WsdError(NOT_UTF8) from None
+    types = [table.field(at).type for at in positions[2 : 2 + len(options.carry)]]
+    carried = pa.schema(zip(options.carried_names, types, strict=True))
+    return Rows.from_table(np.arange(len(table)), table, positions), carried
 
 
 def _refuse_row(loss: Loss) -> None:

@@ -57,12 +57,19 @@ def test_what_is_not_text_is_refused(labeler):
             label_frame(labeler, wrong)
 
 
+def test_strings_that_are_not_utf8_are_refused(labeler):
+    with pytest.raises(WsdError, match="not UTF-8"):
+        label_frame(labeler, pa.array([b"The bank \xf7"]).view(pa.string()))
+
+
 def test_a_stand_in_for_cudf_goes_by_way_of_arrow(monkeypatch):
     class DataFrame:
         __module__ = "cudf.core.dataframe"
 
+        ndim = 2
+
         def __init__(self, table):
-            self.to_arrow = lambda: table
+            self.to_arrow = lambda preserve_index: table
 
     DataFrame.from_arrow = DataFrame
     monkeypatch.setitem(sys.modules, "cudf", types.SimpleNamespace(DataFrame=DataFrame))

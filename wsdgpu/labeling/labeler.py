@@ -22,7 +22,7 @@ from wsdgpu.model import Model
 from wsdgpu.schemas import RANKED_SENSES, RECORDS, SENTENCE
 from wsdgpu.text.excerpts import owned, text_between
 from wsdgpu.text.pipeline import Pipeline, surroundings
-from wsdgpu.text.tokenizer import Passages, characters_before
+from wsdgpu.text.tokenizer import Passages, Texts, characters_before
 from wsdgpu.words import NO_WORD, POS_OF_USE, Matcher
 from wsdgpu_kernels.annotated import Occurrences
 from wsdgpu_kernels.tokens import IDEOGRAPH, KIND
@@ -85,20 +85,28 @@ class Labeler:
 
     def label_documents(self, documents: pa.Table) -> Labeled:
         """Find and label every occurrence of the model's words in a table of DOCUMENTS."""
-        parts = []
-        for rows, passages in batches(self.pipeline, documents):
-            table, found = documents[rows], self.matcher.forms.find(passages)
-            found = found.take(owned(self.device, passages, found.occurrences, table))
-            self.pipeline.tag(passages, *surroundings(self.device, found.occurrences, sparse.REACH))
-            word = self.matcher.resolve(passages, found)
-            occurrences = found.take(word != NO_WORD).occurrences
-            self.pipeline.parse(passages, occurrences)
-            records, text = self._records(
-                passages, occurrences, word[word != NO_WORD], table["doc"], numbers(table["offset"])
-            )
-            edges = (self.device.put(numbers(table[name])) for name in ("own_start", "own_end"))
-            parts.append(Labeled(records, rows.start + text, self._count_words(passages, *edges)))
-        return self._joined(parts)
+        parts = batches(self.pipeline, documents)
+        return self._joined([self._label_pieces(passages, documents[rows], rows.start) for rows, passages in parts])
+
+    def label_texts(self, texts: Texts, names: pa.Array) -> Labeled:
+        """The same for one batch of whole, plain documents that are on the device already."""
+        sizes = np.diff(self.device.get(texts.offsets))
+        zeros = arrow_numbers(0 * sizes)
+        pieces = pa.table({"doc": names, "offset": zeros, "own_start": zeros, "own_end": arrow_numbers(sizes)})
+        return self._joined([self._label_pieces(self.pipeline.tokenizer.tokenize(texts), pieces, 0)])
+
+    def _label_pieces(self, passages: Passages, pieces: pa.Table, first_row: int) -> Labeled:
+        found = self.matcher.forms.find(passages)
+        found = found.take(owned(self.device, passages, found.occurrences, pieces))
+        self.pipeline.tag(passages, *surroundings(self.device, found.occurrences, sparse.REACH))
+        word = self.matcher.resolve(passages, found)
+        occurrences = found.take(word != NO_WORD).occurrences
+        self.pipeline.parse(passages, occurrences)
+        records, text = self._records(
+            passages, occurrences, word[word != NO_WORD], pieces["doc"], numbers(pieces["offset"])
+        )
+        edges = (self.device.put(numbers(pieces[name])) for name in ("own_start", "own_end"))
+        return Labeled(records, first_row + text, self._count_words(passages, *edges))
 
     def label_examples(self, examples: pa.Table) -> Labeled:
         """Label the words that a table of EXAMPLES marks or names."""

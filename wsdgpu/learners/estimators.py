@@ -17,6 +17,8 @@ ESTIMATORS = {
     "svm": ("svm", "LinearSVC"),
 }
 EXTRAS = {"sklearn": "sklearn", "cuml": "rapids"}
+CUML_ERRORS_ONLY = 2
+CUML_MOST_CELLS = 2**31 - 1
 
 
 def check_solver(settings: Settings, device: Device) -> None:
@@ -38,12 +40,19 @@ def make_estimator(learner: str, settings: Settings, classes: int) -> Any:
     if learner == "maxent":
         # With two classes both libraries fit the difference of the two rows of weights, which halves the penalty.
         return estimator(C=settings.maxent_c * (2 if classes == 2 else 1), fit_intercept=False, max_iter=1000)
-    repeatable = {"random_state": 0} if settings.solver == "sklearn" else {}
-    return estimator(C=settings.svm_c, loss="squared_hinge", penalty="l2", fit_intercept=False, **repeatable)
+    options: dict[str, Any] = {"C": settings.svm_c, "random_state": 0}
+    if settings.solver == "cuml":
+        # cuML follows half of the squared hinge's gradient, so it heads for the optimum of half its C. For the same
+        # reason its line search stalls close to there, which it would warn of at each fit.
+        options = {"C": 2 * settings.svm_c, "verbose": CUML_ERRORS_ONLY}
+    return estimator(loss="squared_hinge", penalty="l2", fit_intercept=False, **options)
 
 
 class EstimatorFit:
-    """A `Fit`. cuML's matrices stay on the GPU, and scikit-learn's come to the host."""
+    """A `Fit`. cuML's matrices stay on the GPU, and scikit-learn's come to the host.
+
+    cuML keeps a handle and a stream for each thread. Those streams wait for our default stream, and it for them.
+    """
 
     def __init__(self, learner: str, jobs: Jobs, settings: Settings) -> None:
         self.learner, self.jobs, self.settings = learner, jobs, settings
@@ -51,6 +60,8 @@ class EstimatorFit:
         self.sparse = import_extra("cupyx.scipy.sparse" if self.on_gpu else "scipy.sparse", EXTRAS[settings.solver])
         # Each job's last columns and coefficients, from which scikit-learn's maxent can go on.
         self._last: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        # Senses are often that many. Putting the filters back after each fit would not be safe among threads.
+        warnings.filterwarnings("ignore", message="The number of unique classes")
 
     def __call__(self, subsets: Subsets) -> None:
         for job, (start, stop) in enumerate(zip(subsets.start.tolist(), subsets.stop.tolist(), strict=True)):
@@ -90,18 +101,16 @@ class EstimatorFit:
         estimator = make_estimator(self.learner, self.settings, classes)
         if self.on_gpu:
             design.sort_indices()
-            design = design.toarray(order="F") if self.learner == "svm" else design
+            design = self._dense(design) if self.learner == "svm" else design
         elif self.learner == "maxent" and job in self._last:
             estimator.warm_start = True
             last_columns, last = self._last[job]
             estimator.coef_ = np.zeros((len(last), len(columns)), last.dtype)
             estimator.coef_[:, np.searchsorted(self._to_solver(columns), last_columns)] = last
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", message="The number of unique classes")  # Senses are often that many.
-            estimator.fit(design, self._to_solver(label.astype(np.int32)))
+        estimator.fit(design, self._to_solver(label.astype(np.int32)))
         if self.learner == "nb":
             return self._from_solver(estimator.class_log_prior_), self._from_solver(estimator.feature_log_prob_)
-        if not self.on_gpu:
+        if self.learner == "maxent" and not self.on_gpu:
             self._last[job] = self._to_solver(columns), estimator.coef_
         coefficients = self._from_solver(estimator.coef_)
         if classes == 2:
@@ -109,6 +118,15 @@ class EstimatorFit:
                 2 if self.learner == "maxent" else 1
             )
         return 0, coefficients
+
+    def _dense(self, design: Any) -> Array:
+        rows, columns = design.shape
+        if rows * columns > min(CUML_MOST_CELLS, self.jobs.device.memory // design.dtype.itemsize):
+            raise WsdError(
+                f"cuML's SVM needs a dense matrix, and {rows:,} examples of {columns:,} features are too many; "
+                "use a smaller --pool-size, or --solver native"
+            )
+        return design.toarray(order="F")
 
     def _to_solver(self, array: Array) -> Array:
         return array if self.on_gpu else self.jobs.device.get(array)
