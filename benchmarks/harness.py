@@ -47,7 +47,10 @@ class Run(NamedTuple):
 def run_command(*arguments: Any) -> Run:
     """Run `wsdgpu` as a user would."""
     # A child's peak counts its parent's memory at the fork, so a small process stands in between.
-    between = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    between = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
     began = time.perf_counter()
     command = [sys.executable, "-S", "-c", between, sys.executable, "-m", "wsdgpu", *map(str, arguments)]
     done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)

@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from benchmarks.harness import option_parser, start
-from wsdgpu.api import gather_training_set
 from wsdgpu.arrays import offsets_of
 from wsdgpu.device import Device
 from wsdgpu.evaluation.reporting import Report
 from wsdgpu.formats.labeled import read_examples
+from wsdgpu.gathering import gather_training_set
 from wsdgpu.inventory import Inventory
 from wsdgpu.semi.pools import Pools
 from wsdgpu.settings import Settings

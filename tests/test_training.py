@@ -10,8 +10,8 @@ import pytest
 import wsdgpu
 from corpora import prose
 from wsdgpu import sample
-from wsdgpu.api import gather_training_set
 from wsdgpu.formats.labeled import read_examples
+from wsdgpu.gathering import gather_training_set
 from wsdgpu.labeling.labeler import Labeler
 from wsdgpu.settings import PAPER_MODELS, Settings
 

@@ -1,6 +1,6 @@
 """Labeling data in memory. Every kind of frame comes in and goes out by way of Arrow, but for cuDF's text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib import import_module
 from typing import Any
@@ -87,6 +87,12 @@ def label_frame(
         parts = row_documents(rows, rows.ids(""), carried, min(PIECE_BYTES, device.batch_bytes))
     tables = Tally(_refuse_row).records(device.map(engine.label, gather(parts, carried, device.batch_bytes)))
     return like(frame, pa.concat_tables([engine.schema.empty_table(), *tables]))
+
+
+def frame_documents(frame: Any, options: ReadOptions, batch_bytes: int) -> Iterator[pa.Table]:
+    """A frame's texts as batches of DOCUMENTS."""
+    rows, carried = _rows(to_arrow(frame), options)
+    return gather(row_documents(rows, rows.ids(""), carried, min(PIECE_BYTES, batch_bytes)), carried, batch_bytes)
 
 
 def _label_on_gpu(labeler: Labeler, frame: Any, options: ReadOptions) -> pa.Table | None:

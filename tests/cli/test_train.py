@@ -93,13 +93,14 @@ def test_a_mistake_gets_one_message_and_no_model(tmp_path, capsys, arguments):
 
 
 def test_help_imports_nothing_heavy():
-    program = "import sys; from wsdgpu.cli.main import build_parser; build_parser(); print({'numpy', 'pyarrow'} & set(sys.modules))"
+    program = "import sys, wsdgpu.cli.main as cli; cli.build_parser(); print({'numpy', 'pyarrow'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
 
 
 def test_compiling_is_announced_once_and_then_kept(tmp_path):
     program = (
-        "import logging, numpy, wsdgpu; from wsdgpu_kernels.matching import mix_pairs; logging.basicConfig(level='INFO');"
+        "import logging, numpy, wsdgpu; from wsdgpu_kernels.matching import mix_pairs;"
+        "logging.basicConfig(level='INFO');"
         "wsdgpu.open_device('cpu').run(mix_pairs, 1, *numpy.ones((3, 1), 'int64'))"
     )
     environment = {**os.environ, "WSDGPU_CACHE": str(tmp_path)}

@@ -13,7 +13,7 @@ def write_sample(path, item, count, rng, key=None):
         left, right = (" ".join(rng.choices(TOPICS[sense] + ["old", "big", "day"] * 4, k=3)) for _ in range(2))
         answer = "" if key else f'<answer senseid="{sense}"/>'
         instances.append(
-            f'<instance id="i{number}">{answer}<context>{left} near the <head>bank</head> by {right}.</context></instance>'
+            f'<instance id="i{number}">{answer}<context>{left} at a <head>bank</head> by {right}.</context></instance>'
         )
         answers.append(f"{item} i{number} {sense}\n")
     path.write_text(f'<lexelt item="{item}">{"".join(instances)}</lexelt>')

@@ -8,9 +8,9 @@ import wsdgpu
 from benchmarks.timbl import read_senses, run_timbl, write_rows
 from symbol_rows import gain_ratios, ib1, random_word, symbol_rows
 from wsdgpu import Settings, sample
-from wsdgpu.api import gather_training_set
 from wsdgpu.features import symbolic
 from wsdgpu.formats.labeled import read_examples
+from wsdgpu.gathering import gather_training_set
 from wsdgpu.learners import neighbors_selection
 from wsdgpu.learners.neighbors import Memory, NeighborPredictor
 from wsdgpu.learners.neighbors_selection import fit_neighbors

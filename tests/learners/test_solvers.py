@@ -9,8 +9,8 @@ from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
 from plain import design, random_batch
-from wsdgpu.api import gather_training_set
 from wsdgpu.formats.labeled import read_examples
+from wsdgpu.gathering import gather_training_set
 from wsdgpu.learners.solvers import make_fit
 from wsdgpu.learners.validation import scores_of
 from wsdgpu.settings import LINEAR_LEARNERS, Settings

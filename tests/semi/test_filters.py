@@ -6,8 +6,8 @@ import pytest
 import wsdgpu
 from symbol_rows import gain_ratios, ib1, random_word, symbol_rows
 from wsdgpu import Settings, sample
-from wsdgpu.api import gather_training_set
 from wsdgpu.formats.labeled import read_examples
+from wsdgpu.gathering import gather_training_set
 from wsdgpu.semi.filters import NO_SENSE, Proposals, in_ratio, keep
 from wsdgpu.settings import LEARNERS
 from wsdgpu.stopwatch import Stopwatch

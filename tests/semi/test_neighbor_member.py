@@ -4,8 +4,8 @@ import pytest
 import wsdgpu
 from symbol_rows import gain_ratios, ib1
 from wsdgpu import Settings, sample
-from wsdgpu.api import gather_training_set
 from wsdgpu.formats.labeled import read_examples
+from wsdgpu.gathering import gather_training_set
 from wsdgpu.methods import sparse_batch
 from wsdgpu.semi.bootstrap import Committee
 from wsdgpu.stopwatch import Stopwatch

@@ -5,8 +5,8 @@ import pyarrow as pa
 import pytest
 
 from plain import examples
-from wsdgpu.api import gather_training_set
 from wsdgpu.examples import span_texts
+from wsdgpu.gathering import gather_training_set
 from wsdgpu.settings import Settings
 
 LABELED = [("bank", "money", "The bank lent us money, didn't it?"), ("bank", "river", "We sat on the bank.")]

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from wsdgpu.api import gather_training_set, with_sentences
 from wsdgpu.arrays import arrow_numbers
 from wsdgpu.device import Device
 from wsdgpu.errors import WsdError
@@ -16,6 +15,7 @@ from wsdgpu.evaluation.scorer import score
 from wsdgpu.features import symbolic
 from wsdgpu.formats.keys import read_sensemap
 from wsdgpu.formats.labeled import read_examples
+from wsdgpu.gathering import gather_training_set, with_sentences
 from wsdgpu.learners.neighbors import Answers, NeighborPredictor, SymbolRows
 from wsdgpu.learners.neighbors_selection import Probes, fit_neighbors
 from wsdgpu.lexicon.dictionary import read_dictionary

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from wsdgpu.api import gather_training_set
 from wsdgpu.arrays import arrow_numbers
 from wsdgpu.device import Device
 from wsdgpu.errors import WsdError
@@ -17,6 +16,7 @@ from wsdgpu.evaluation.scorer import score
 from wsdgpu.examples import annotated
 from wsdgpu.features import sparse
 from wsdgpu.formats.labeled import read_examples
+from wsdgpu.gathering import gather_training_set
 from wsdgpu.inventory import take_inventory
 from wsdgpu.labeling.labeler import Labeler
 from wsdgpu.learners.batch import Batch, word_seeds

@@ -8,6 +8,7 @@ from typing import Any
 import numba
 from numba import types
 from numba.core import cgutils
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic, register_jitable
 
 from wsdgpu_kernels.kernel import Kernel
@@ -106,11 +107,23 @@ def _run_problems(count: int, arguments: Any) -> None:
         body(problem, 0, 1, *arguments)  # noqa: F821
 
 
+class _QuickCache(FunctionCache):
+    """Numba's own imports all its lowerings before it loads any code, which takes half a second and is not needed."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
+
 @cache
 def compiled(kernel: Kernel) -> Any:
     with cached_on_disk(kernel, "cpu", numba.config):
         launcher = specializer.launcher(_run_problems if kernel.has_lanes else _run_items, kernel)
-        return numba.njit([signature(kernel)], nogil=True, cache=True, **OPTIONS)(launcher)
+        dispatcher = numba.njit(nogil=True, **OPTIONS)(launcher)
+        dispatcher._cache = _QuickCache(launcher)
+        dispatcher.compile(signature(kernel))
+        dispatcher.disable_compile()
+        return dispatcher
 
 
 def launch(kernel: Kernel, count: int, arguments: tuple[Any, ...]) -> None:

@@ -1,0 +1,102 @@
+"""Gathering all that a method learns from: the words, their pools, and the annotator's labels or dense features."""
+
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pyarrow as pa
+
+from wsdgpu.arrays import strings
+from wsdgpu.device import Device
+from wsdgpu.features.dense import DenseFeatures
+from wsdgpu.features.encoder import Encoder
+from wsdgpu.features.vector_sources import choose_vectors
+from wsdgpu.formats.corpus import Reader
+from wsdgpu.formats.labeled_table import DEFAULT_COLUMNS, Columns
+from wsdgpu.formats.losses import OnLoss, refuse
+from wsdgpu.formats.read_options import ReadOptions
+from wsdgpu.formats.sources import find_sources
+from wsdgpu.frames import frame_documents
+from wsdgpu.inventory import choose_pipeline, take_inventory
+from wsdgpu.methods import METHODS
+from wsdgpu.progress import progress_bar
+from wsdgpu.semi.extra_examples import joined
+from wsdgpu.semi.pools import Pools, collect_pools
+from wsdgpu.settings import Settings
+from wsdgpu.text.pipeline import Pipeline
+from wsdgpu.training import TrainingSet
+
+log = logging.getLogger(__name__)
+
+
+def are_paths(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike | list | tuple)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read raw text, which comes as paths or as a frame."""
+
+    columns: Columns = DEFAULT_COLUMNS
+    encoding: str | None = None
+    on_loss: OnLoss = refuse
+
+    def texts(self, source: Any, device: Device, *, with_examples: bool = False) -> Iterator[pa.Table]:
+        options = ReadOptions(encoding=self.encoding or "utf-8", text_column=self.columns.text)
+        if not are_paths(source):
+            yield from frame_documents(source, options, device.batch_bytes)
+        elif source:
+            sources = find_sources(source)
+            reader = Reader.for_sources(sources, options, self.columns if with_examples else None)
+            with progress_bar("Reading", sum(one.size or 0 for one in sources), "B") as bar:
+                yield from reader.batches(sources, device.batch_bytes, self.on_loss, bar.update)
+
+
+PLAIN_READING = Reading()
+
+
+def gather_training_set(
+    examples: pa.Table,
+    unlabeled: Any,
+    exclude: Any,
+    settings: Settings,
+    device: Device,
+    reading: Reading = PLAIN_READING,
+) -> TrainingSet:
+    """Find the words of some EXAMPLES, and sample their pools."""
+    pipeline, method = Pipeline(choose_pipeline(examples, settings.language), device), METHODS[settings.method]
+    inventory = take_inventory(pipeline, examples)
+    data = TrainingSet(pipeline, inventory, Pools.empty(inventory))
+    if method.uses_vectors:
+        encoder = Encoder(settings.encoder, device, keep_on_disk=True) if method.uses_encoder else None
+        vectors = choose_vectors(settings.vectors, pipeline, reading.texts(unlabeled, device))
+        data = replace(data, dense=DenseFeatures(device, vectors, encoder))
+    if are_paths(unlabeled) and not unlabeled:
+        return data
+    return replace(data, pools=_sample(data, unlabeled, exclude, settings, reading))
+
+
+def with_sentences(
+    data: TrainingSet, sentences: Sequence[str], exclude: Any, settings: Settings, reading: Reading = PLAIN_READING
+) -> TrainingSet:
+    """Add example sentences, such as a dictionary's, to the pools. They do not compete with a corpus for room."""
+    if not sentences:
+        return data
+    extra = _sample(data, pa.table({reading.columns.text: strings(sentences)}), exclude, settings, reading)
+    return replace(data, pools=joined(extra, data.pools))
+
+
+def _sample(data: TrainingSet, unlabeled: Any, exclude: Any, settings: Settings, reading: Reading) -> Pools:
+    if not METHODS[settings.method].uses_pool:
+        log.warning(
+            "The method %s learns from labeled examples alone, so it takes no pools from raw text", settings.method
+        )
+    elif settings.pool_size:
+        device = data.pipeline.device
+        # What cannot be read cannot be kept out, so any loss there stops the run.
+        excluded = replace(reading, on_loss=refuse).texts(exclude, device, with_examples=True)
+        corpus = reading.texts(unlabeled, device)
+        return collect_pools(data.pipeline, data.inventory, corpus, excluded, settings.pool_size, settings.seed)
+    return Pools.empty(data.inventory)
