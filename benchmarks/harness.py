@@ -10,14 +10,17 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchmarks.hardware import hardware
 from wsdgpu.api import train
 from wsdgpu.device import Device, open_device
-from wsdgpu.evaluation.datasets import Datasets
+from wsdgpu.evaluation.datasets import Datasets, LexicalSample
 from wsdgpu.formats.labeled import read_examples
+from wsdgpu.labeling.labeler import Labeler
+from wsdgpu.methods import METHODS
 from wsdgpu.model import Model
 
 
@@ -75,7 +78,32 @@ def both_tasks(datasets: Datasets) -> pa.Table:
 
 def model_of_both_tasks(datasets: Datasets, device: Device, **settings: Any) -> Model:
     tests = [datasets.senseval2().test, datasets.senseval3().test]
-    return train(both_tasks(datasets), datasets.corpora(), exclude=tests, device=device, **settings)
+    corpora = datasets.corpora() if METHODS[settings["method"]].uses_pool else ()
+    return train(both_tasks(datasets), corpora, exclude=tests, device=device, **settings)
+
+
+class Verdict(NamedTuple):
+    accuracy: float  # fine-grained, in percent
+    calibration_error: float  # over ten equal bins of the top probability
+
+
+class Judge:
+    """Scores models on a task's test set."""
+
+    def __init__(self, sample: LexicalSample) -> None:
+        self.sample, self.test = sample, read_examples(sample.test, key=sample.key)
+
+    def __call__(self, model: Model, device: Device) -> Verdict:
+        records = Labeler(model, device).label_examples(self.test).records
+        right = np.array(
+            [
+                sense in gold
+                for sense, gold in zip(records["sense"].to_pylist(), self.test["senses"].to_pylist(), strict=True)
+            ]
+        )
+        probability = records["probability"].to_numpy()
+        gaps = np.bincount(np.minimum(probability * 10, 9).astype(int), probability - right)
+        return Verdict(100 * right.mean(), np.abs(gaps).sum() / len(right))
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -114,6 +114,15 @@ def test_with_no_pos_a_word_matches_in_those_that_its_examples_show(cpu):
     assert found(wsdgpu.train(table(noun, verb), device=cpu), text, "pos") == [("v",), ("n",)]
 
 
+def test_a_row_with_an_empty_pos_joins_the_others(cpu):
+    rows = table(
+        ("bank", "n", "a", "The bank shut."),
+        ("Bank", "", "b", "We left the bank."),
+        names=("word", "pos", "sense", "text"),
+    )
+    assert [(word.name, word.senses) for word in wsdgpu.train(rows, device=cpu).words] == [("bank.n", ("a", "b"))]
+
+
 def test_a_word_in_capitals_matches_only_in_capitals(cpu):
     rows = [("US", "country", "The US sent us help."), ("US", "scan", "A US showed the cyst.")]
     model = wsdgpu.train(table(*rows), device=cpu)

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
@@ -55,6 +56,8 @@ def train(
     `examples` are files of sentences to add to the pools. `wordnet` and `dictionary` serve the Lesk annotator.
     """
     chosen, watch = Settings(**settings), stopwatch or Stopwatch()
+    if os.path.isdir(chosen.encoder):  # The model may be used from another folder.
+        chosen = replace(chosen, encoder=os.path.abspath(chosen.encoder))
     device = _opened(device)
     check_solver(chosen, device)
     reading = Reading(columns, encoding, on_loss or refuse)
@@ -104,14 +107,14 @@ def label(
     With `targets`, each row names the word to label, as the rows of a labeled table do.
     """
     model = model if isinstance(model, Model) else Model.load(model)
-    if (model, device) != _last.get("key"):
-        _last.update(key=(model, device), labeler=Labeler(model, _opened(device)))
-    labeler = _last["labeler"].with_options(LabelOptions(top, sentence, min_probability))
+    labeler = _labeler(model, device).with_options(LabelOptions(top, sentence, min_probability))
     return label_frame(labeler, texts, columns=columns, carry=carry, targets=targets)
 
 
-# Putting a model on a device costs far more than labeling a sentence, and callers often label in a loop.
-_last: dict[str, Any] = {}
+@lru_cache(maxsize=1)
+def _labeler(model: Model, device: Device | str) -> Labeler:
+    """Putting a model on a device costs far more than labeling a sentence, and callers often label in a loop."""
+    return Labeler(model, _opened(device))
 
 
 def _opened(device: Device | str) -> Device:

@@ -11,6 +11,10 @@ from typing import BinaryIO
 @contextmanager
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Give a binary file that takes the place of `path` once the block ends without an error."""
+    if os.path.exists(path) and not os.path.isfile(path):  # /dev/null or a pipe must stay what it is.
+        with open(path, "wb") as stream:
+            yield stream
+        return
     target = Path(path).resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f".{target.name}.{secrets.token_hex(4)}.partial")

@@ -6,7 +6,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
@@ -99,11 +99,12 @@ class Device:
 
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """Results in order, from the device's threads. Items are drawn as needed, so few are in memory at a time."""
-        if getattr(_worker, "busy", False):
+        if hasattr(_worker, "abandoned"):
             yield from map(function, items)
             return
         pending: deque[Future[R]] = deque()
-        pool = ThreadPoolExecutor(self.threads, initializer=self._start_worker)
+        abandoned = threading.Event()
+        pool = ThreadPoolExecutor(self.threads, initializer=self._start_worker, initargs=(abandoned,))
         try:
             for item in items:
                 pending.append(pool.submit(function, item))
@@ -112,10 +113,16 @@ class Device:
             while pending:
                 yield pending.popleft().result()
         finally:
+            abandoned.set()
             pool.shutdown(cancel_futures=True)
 
-    def _start_worker(self) -> None:
-        _worker.busy = True
+    def stop_if_abandoned(self) -> None:
+        """Lets work that takes minutes end soon after Ctrl-C or an error."""
+        if hasattr(_worker, "abandoned") and _worker.abandoned.is_set():
+            raise CancelledError
+
+    def _start_worker(self, abandoned: threading.Event) -> None:
+        _worker.abandoned = abandoned
         self.activate()
 
 

@@ -75,7 +75,10 @@ def gather_training_set(
         data = replace(data, dense=DenseFeatures(device, vectors, encoder))
     if are_paths(unlabeled) and not unlabeled:
         return data
-    return replace(data, pools=_sample(data, unlabeled, exclude, settings, reading))
+    pools = _sample(data, unlabeled, exclude, settings, reading)
+    if method.uses_pool and settings.pool_size and not len(pools.examples):
+        log.warning("The raw text has no new occurrence of any labeled word")
+    return replace(data, pools=pools)
 
 
 def with_sentences(
@@ -90,9 +93,7 @@ def with_sentences(
 
 def _sample(data: TrainingSet, unlabeled: Any, exclude: Any, settings: Settings, reading: Reading) -> Pools:
     if not METHODS[settings.method].uses_pool:
-        log.warning(
-            "The method %s learns from labeled examples alone, so it takes no pools from raw text", settings.method
-        )
+        log.warning("The method %s learns from labeled examples alone, and takes no pools", settings.method)
     elif settings.pool_size:
         device = data.pipeline.device
         # What cannot be read cannot be kept out, so any loss there stops the run.

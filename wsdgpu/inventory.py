@@ -107,9 +107,12 @@ def _grouped(pipeline: Pipeline, rows: list[_Row]) -> dict[tuple[str, str, str],
     bases = set(lemmas) if pipeline.name == ENGLISH and any(row.lemma is None for row in rows) else set()
     base_of = {form: base for base in sorted(bases) for pos in "nv" for form in regular_forms(base, pos)}
     groups = defaultdict(list)
+    with_pos = {(lemma, row.pos) for row, lemma in zip(rows, lemmas, strict=True) if row.pos}
     for row, lemma in zip(rows, lemmas, strict=True):
-        lemma = lemma if row.lemma else base_of.get(lemma, lemma)
-        groups[lemma, row.pos or "", "" if row.pos else row.item or ""].append(row)
+        lemma, tagged = lemma if row.lemma else base_of.get(lemma, lemma), POS_OF_USE[USES.index(row.use)]
+        # A row whose pos cell was left empty joins the rows that have it filled in.
+        pos = row.pos or (tagged if not row.item and (lemma, tagged) in with_pos else "")
+        groups[lemma, pos, "" if pos else row.item or ""].append(row)
     return groups
 
 

@@ -87,8 +87,12 @@ def featurize(data: TrainingSet, spans: list[slice], settings: Settings, watch: 
         parts.append(own := Stopwatch())
         return METHODS[settings.method].featurize(data.pipeline, data.group(span), settings, own)
 
-    with watch.interleaved() as parts:
-        return list(data.pipeline.device.map(one, spans))
+    features = []
+    with watch.interleaved() as parts, progress_bar("Features", spans[-1].stop - spans[0].start, "word") as bar:
+        for span, made in zip(spans, data.pipeline.device.map(one, spans), strict=True):
+            features.append(made)
+            bar.update(span.stop - span.start)
+    return features
 
 
 def fit(data: TrainingSet, spans: list[slice], features: list[Any], settings: Settings) -> Iterator[Fitted]:

@@ -13,7 +13,6 @@ from wsdgpu_kernels.targets.compiling import signature
 KERNELS = all_kernels()
 
 
-@pytest.mark.xdist_group("sm90")
 @pytest.mark.parametrize("name", KERNELS)
 def test_kernel_compiles_without_spills(name, monkeypatch, tmp_path):
     pytest.importorskip("numba_cuda", reason="needs the cuda extra")

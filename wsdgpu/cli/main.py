@@ -7,6 +7,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import Any
 
 from wsdgpu.errors import WsdError
 
@@ -25,6 +26,20 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _spare_importing_pandas() -> None:
+    """PyArrow looks for pandas once, when it first converts a list. Finding it would cost half a second."""
+    import pyarrow as pa
+
+    class NoPandas:
+        def find_spec(self, name: str, *_: Any, **__: Any) -> None:
+            if name == "pandas":
+                raise ImportError(name)
+
+    sys.meta_path.insert(0, NoPandas())
+    pa.array([0])
+    del sys.meta_path[0]
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     log = logging.getLogger("wsdgpu")
@@ -32,6 +47,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     log.setLevel(logging.INFO)
     # Unwinding, unlike the default action, removes partial files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    if argv is None:
+        _spare_importing_pandas()
     try:
         return arguments.run(arguments)
     except BrokenPipeError:

@@ -52,8 +52,7 @@ class Encoder:
         transformers.logging.disable_progress_bar()
         self.device = device
         self.place = f"cuda:{device.gpu}" if device.is_gpu and self.torch.cuda.is_available() else "cpu"
-        self.batch_size = 16 if self.place == "cpu" else 512
-        self.torch.set_num_threads(1)  # The device's threads each take their own windows.
+        self.batch_size = 32 if self.place == "cpu" else 512
         try:
             config = transformers.AutoConfig.from_pretrained(name)
             config.num_hidden_layers = round(config.num_hidden_layers * DEPTH)
@@ -67,7 +66,7 @@ class Encoder:
                 digest.update(weights.numpy())
         self.identity, self.width = digest.hexdigest()[:32], -(-config.hidden_size // WIDEST_PACK) * WIDEST_PACK
         self.network.to(self.place)
-        self._tokenizing = threading.Lock()
+        self._turn = threading.Lock()  # torch spreads one batch over the cores itself.
         self._cache = EncoderCache(self.identity) if keep_on_disk else None
 
     def __call__(self, passages: Passages, occurrences: Occurrences) -> Array:
@@ -78,12 +77,14 @@ class Encoder:
         missing = self._cache.read(windows, vectors) if self._cache else list(range(len(windows)))
         if not missing:
             return vectors
-        with self._tokenizing:
+        with self._turn:
             lengths = [len(pieces) for pieces in self.tokenizer([windows[at].text for at in missing])["input_ids"]]
         order = np.array(missing)[np.argsort(lengths, kind="stable")]  # Windows of one length need no padding.
         for chosen in np.split(order, range(self.batch_size, len(order), self.batch_size)):
             batch = [windows[at] for at in chosen]
-            found = self._run(batch)
+            with self._turn:
+                self.device.stop_if_abandoned()
+                found = self._run(batch)
             vectors[chosen, : found.shape[1]] = found
             if self._cache:
                 self._cache.write(batch, vectors[chosen])
@@ -91,10 +92,11 @@ class Encoder:
 
     def _run(self, windows: Sequence[Window]) -> np.ndarray:
         torch, (texts, starts, ends) = self.torch, zip(*windows, strict=True)
-        with self._tokenizing:
-            inputs = self.tokenizer(
-                list(texts), padding=True, truncation=True, return_offsets_mapping=True, return_tensors="pt"
-            )
+        if torch.get_num_threads() > self.device.threads:
+            torch.set_num_threads(self.device.threads)
+        inputs = self.tokenizer(
+            list(texts), padding=True, truncation=True, return_offsets_mapping=True, return_tensors="pt"
+        )
         spans = inputs.pop("offset_mapping")
         target = (spans[..., 1] > torch.tensor(starts)[:, None]) & (spans[..., 0] < torch.tensor(ends)[:, None])
         share = (target / target.sum(1, keepdim=True).clamp(min=1)).to(self.place)

@@ -74,7 +74,8 @@ class Pipeline:
             return given_passages(self.tokenizer, texts, table["tokens"], tags)
         if self.name == UNIVERSAL:
             raise WsdError(
-                "a model that learns from CoNLL-U tags reads only CoNLL-U; for plain text, use --language neutral"
+                "a model that learns from CoNLL-U's universal tags reads only CoNLL-U. "
+                "For plain text, train with --language english or --language neutral"
             )
         return self.tokenizer.tokenize(texts)
 
