@@ -20,7 +20,7 @@ def annotate_all(pipeline: Pipeline, passages: Passages, parse: bool) -> Passage
     starts = passages.sentence_start
     pipeline.tag(passages, starts[:-1], starts[1:])
     if parse:
-        pipeline.parse(passages, passages.occurrences(pipeline.device, starts[:-1], starts[:-1]))
+        pipeline.parse(passages, passages.occurrences(pipeline.device, starts[:-1], starts[1:] - 1))
     return passages
 
 

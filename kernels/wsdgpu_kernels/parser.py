@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from wsdgpu_kernels.annotated import Tokens
 from wsdgpu_kernels.hashing import mix
-from wsdgpu_kernels.kernel import I32, I64, I64x2, int32, int64, per_problem
+from wsdgpu_kernels.kernel import I32, I64, U8, I64x2, int32, int64, per_problem
 from wsdgpu_kernels.primitives import WIDEST_PACK, local_array, pack_size
 from wsdgpu_kernels.tagger import SENTENCES, best_class, weight_rows, within
 
@@ -105,22 +105,37 @@ def make_move(tokens: Tokens, forest: Forest, start: int, depth: int, ahead: int
 
 @per_problem
 def parse_sentences(
-    problem: int, lane: int, lanes: int, starts: I64, stops: I64, tokens: Tokens, weights: I64x2, forest: Forest
+    problem: int,
+    lane: int,
+    lanes: int,
+    starts: I64,
+    stops: I64,
+    tokens: Tokens,
+    weights: I64x2,
+    forest: Forest,
+    wanted: U8,
 ) -> None:
+    """Parse each sentence until its wanted tokens have left the stack, by when their heads and dependents are final."""
     features = local_array(PARSE_ROOM, int64)
     depths, aheads = local_array(WIDEST_PACK, int64), local_array(WIDEST_PACK, int64)
+    missing = local_array(WIDEST_PACK, int64)
     last = min((problem + 1) * SENTENCES, len(starts))
     for first in range(problem * SENTENCES + lane * pack_size(), last, lanes * pack_size()):
         turns = busy = min(pack_size(), last - first)
         for turn in range(turns):
-            depths[turn], aheads[turn] = 0, starts[first + turn]
+            depths[turn], aheads[turn], missing[turn] = 0, starts[first + turn], 0
+            for at in range(starts[first + turn], stops[first + turn]):
+                missing[turn] += int64(wanted[at])
         while busy:
             busy = 0
             for turn in range(turns):
+                if not missing[turn]:
+                    continue
                 start, stop, depth, ahead = starts[first + turn], stops[first + turn], depths[turn], aheads[turn]
                 rows = features[turn * PARSE_FEATURES :]
                 if depth > 1 or (depth > 0 and ahead < stop):
                     move = best_class(weights, rows, PARSE_FEATURES, allowed_moves(depth, ahead < stop))
+                    missing[turn] -= int64(wanted[forest.stack[start + depth - 1]]) * int64(move != SHIFT)
                     depth, ahead = make_move(tokens, forest, start, depth, ahead, move)
                 if depth == 0:
                     depth, ahead = make_move(tokens, forest, start, depth, ahead, SHIFT)

@@ -48,8 +48,8 @@ from wsdgpu_kernels.tagset import (
 )
 from wsdgpu_kernels.templates import LARGE_SPAN, LARGE_WINDOW, is_content
 
-# What a neighbor can be, as bits.
-LEFT, RIGHT, IN_SENTENCE, CONTENT, OBJECT_LIKE, FUNCTION, LINKED = (1 << bit for bit in range(7))
+# What a neighbor can be, as bits. Those from IN_SENTENCE on hold only in the occurrence's sentence.
+LEFT, RIGHT, CONTENT, IN_SENTENCE, OBJECT_LIKE, FUNCTION, LINKED = (1 << bit for bit in range(7))
 OBJECT_RELATIONS = 1 << OBJECT | 1 << ADJECTIVE | 1 << COMPOUND
 FUNCTION_RELATIONS = 1 << CASE | 1 << PARTICLE | 1 << DETERMINER | 1 << ADVERB
 LINK_RELATIONS = OBJECT_RELATIONS | 1 << SUBJECT | 1 << OBLIQUE | 1 << COMPLEMENT | 1 << CONJUNCT
@@ -108,6 +108,7 @@ def add_up(
         local_array(LARGE_SPAN, int32),
     )
     starts, weights, count = local_array(LARGE_SPAN, int64), local_array(LARGE_SPAN, float32), 0
+    earlier = later = 0  # neighbors in other sentences
     for at in range(start, stop):
         prefetch(slots, below(tokens.lemma[uint64(at)], len(slots)))
     for at in range(start, stop):
@@ -120,15 +121,18 @@ def add_up(
                 ranks[count], distances[count] = rank, max(first - at, at - last)
                 kinds[count] = traits(tokens, occurrences, row, at, rank)
                 count += 1
+                earlier += int64(at < occurrences.sentence_start[row])
+                later += int64(at >= occurrences.sentence_stop[row])
     for part in range(len(sums.needs)):
         taken, place, square = 0, row * out.shape[1] + part * size, splat(ZERO)
-        for neighbor in range(count):
+        is_local = int64(sums.needs[part] >= IN_SENTENCE)
+        for neighbor in range(uint64(is_local * earlier), uint64(count - is_local * later)):
             weight = sums.weights[part, uint64(distances[neighbor])]
             starts[uint64(taken)], weights[uint64(taken)] = int64(ranks[neighbor]) * size, weight
             taken += int64(weight > ZERO) & int64(kinds[neighbor] & sums.needs[part] == sums.needs[part])
         for k in range(lane * pack_size(), size, lanes * pack_size()):
             total = splat(ZERO)
-            for neighbor in range(taken):
+            for neighbor in range(uint64(taken)):
                 total += load(vectors, starts[neighbor] + k) * weights[neighbor]
             store(out, place + k, total)
             square += total * total

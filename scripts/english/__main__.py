@@ -82,7 +82,16 @@ def main() -> None:
     tokens = held.blank()
     run_tagger(tokens, held.starts, held.stops, lexicon, weights["tagger"])
     forest, packed = parser.empty_forest(np, len(tokens.word)), weights["parser"].view(np.int64)
-    CPU.run(parser.parse_sentences, problem_count(held.starts), held.starts, held.stops, tokens, packed, forest)
+    CPU.run(
+        parser.parse_sentences,
+        problem_count(held.starts),
+        held.starts,
+        held.stops,
+        tokens,
+        packed,
+        forest,
+        np.ones_like(tokens.tag),
+    )
     for name in ("tag", "lemma", "head", "relation"):
         print(f"{name}: {np.mean(getattr(tokens, name) == getattr(held.gold, name)):.2%} right")
 

@@ -5,6 +5,8 @@ import pytest
 
 from benchmarks.text_pipeline import accuracy
 from plain import forms, tokenized
+from wsdgpu.features import sparse
+from wsdgpu.features.vectors import VectorFeatures, shipped_vectors
 from wsdgpu.text.morphology import morphology
 from wsdgpu.text.pipeline import ENGLISH, WEIGHTS, Pipeline
 from wsdgpu_kernels.tagset import RELATIONS, TAGS
@@ -17,8 +19,8 @@ def english(cpu):
 
 def annotate(pipeline, texts):
     passages = tokenized(pipeline, texts)
-    starts = passages.sentence_start[:-1]
-    pipeline.annotate(passages, passages.occurrences(pipeline.device, starts, starts), 0)
+    starts = passages.sentence_start
+    pipeline.annotate(passages, passages.occurrences(pipeline.device, starts[:-1], starts[1:] - 1), 0)
     return passages
 
 
@@ -38,6 +40,16 @@ def test_sentences_taken_in_turns_come_out_as_they_do_alone_and_form_trees(engli
     for name, column in annotate(english, texts).tokens._asdict().items():
         assert column.tolist() == [value for tokens in alone for value in getattr(tokens, name)]
     assert all((tokens.head == 0).sum() == 1 for tokens in alone)
+
+
+def test_a_parse_that_stops_at_an_occurrence_gives_it_the_features_of_a_whole_one(english, cpu):
+    text = "The old bank, which lent money to farmers in the valley, closed its doors after the flood of May."
+    whole, vectors = annotate(english, [text]), VectorFeatures(cpu, shipped_vectors())
+    for at in np.arange(len(whole.start))[:, None]:
+        passages = tokenized(english, [text])
+        english.annotate(passages, occurrence := passages.occurrences(cpu, at, at), 50)
+        found, expected = (sparse.close_up(cpu, sparse.extract(cpu, one, occurrence)) for one in (passages, whole))
+        np.testing.assert_equal((found, vectors(passages, occurrence)), (expected, vectors(whole, occurrence)))
 
 
 @pytest.mark.parametrize(

@@ -94,7 +94,7 @@ class Pipeline:
             tokens.lemma[given] = given_lemmas
 
     def parse(self, passages: Passages, occurrences: Occurrences) -> None:
-        """Find the relations in the occurrences' sentences, which are tagged already."""
+        """Find the heads and dependents of occurrences whose sentences are tagged already."""
         if self.name != ENGLISH:
             return
         xp, tokens = self.device.xp, passages.tokens
@@ -103,8 +103,11 @@ class Pipeline:
             arcs = self.device.offsets(tokens.head != 0)
             unparsed = arcs[starts] == arcs[stops]
             starts, stops = starts[unparsed], stops[unparsed]
-        forest = parser.empty_forest(xp, len(tokens.word))
-        self.device.run(parser.parse_sentences, problem_count(starts), starts, stops, tokens, self.parser, forest)
+        forest, wanted = parser.empty_forest(xp, len(tokens.word)), xp.zeros(len(tokens.word), np.uint8)
+        wanted[self.device.ranges(occurrences.first, occurrences.last + 1 - occurrences.first)[0]] = 1
+        self.device.run(
+            parser.parse_sentences, problem_count(starts), starts, stops, tokens, self.parser, forest, wanted
+        )
 
     def annotate(self, passages: Passages, occurrences: Occurrences, reach: int) -> None:
         """All that features need of occurrences, which look `reach` tokens to each side."""
