@@ -101,4 +101,4 @@ def test_pipes_work_and_plain_text_needs_no_pandas(tiny_model_path):
     command = [sys.executable, "-X", "importtime", "-m", "wsdgpu", "label", "-", "-o", "-", "--model", tiny_model_path]
     result = subprocess.run([*command, "--device", "cpu"], input=gzip.compress(TEXT.encode()), capture_output=True)
     assert [json.loads(line)["text"] for line in result.stdout.splitlines()] == ["bank", "plant"]
-    assert result.returncode == 0 and not re.search(rb"\| +pandas$", result.stderr, re.MULTILINE)
+    assert result.returncode == 0 and not re.search(rb"\| +pandas\.core$", result.stderr, re.MULTILINE)

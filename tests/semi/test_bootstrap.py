@@ -120,7 +120,7 @@ def test_a_sample_is_drawn_evenly_from_the_pool(cpu):
 
 
 def test_the_final_classifier_takes_the_last_two_or_all_rounds(cpu):
-    batch = random_batch(cpu, 8, senses=[1, 3], labeled=LABELED, pool=POOL)
+    batch = random_batch(cpu, 8, senses=[1, 2], labeled=LABELED, pool=POOL)
     settings = replace(SETTINGS, sample_size=25)
     history = bootstrap(batch, settings, np.arange(2))
     members = {

@@ -6,7 +6,7 @@ from symbol_rows import gain_ratios, ib1
 from wsdgpu import Settings, sample
 from wsdgpu.formats.labeled import read_examples
 from wsdgpu.gathering import gather_training_set
-from wsdgpu.methods import sparse_batch
+from wsdgpu.methods import linear_batch
 from wsdgpu.semi.bootstrap import Committee
 from wsdgpu.stopwatch import Stopwatch
 from wsdgpu_kernels.linear import Subsets
@@ -15,7 +15,7 @@ from wsdgpu_kernels.linear import Subsets
 def test_the_member_learns_from_added_rows_and_fills_its_own_part(cpu):
     settings = Settings(committee=("knn", "nb"), selection="none", neighbors=3)
     data = gather_training_set(read_examples(sample.LABELED), sample.UNLABELED, (), settings, cpu)
-    batch = sparse_batch(data.pipeline, data.group(slice(0, 2)), settings, Stopwatch())
+    batch = linear_batch(data.pipeline, data.group(slice(0, 2)), settings, Stopwatch())
     rows, start, stop = batch.labeled_rows(np.arange(2))
     for added in range(4):
         batch.whole.targets[batch.whole.first_target[stop + added] + 1] = 1
