@@ -34,7 +34,10 @@ def subset(data: TrainingSet, chosen: Sequence[int], pool_size: int, device: Dev
     ]
     labeled = [inventory.examples[slice(*inventory.first_example[word : word + 2])] for word in chosen]
     pooled = [pools.examples[slice(*pools.first_example[word : word + 2])][:pool_size] for word in chosen]
-    parts = [(pa.concat_tables(tables), offsets_of([len(table) for table in tables])) for tables in (labeled, pooled)]
+    parts = [
+        (pa.concat_tables(tables).combine_chunks(), offsets_of([len(table) for table in tables]))
+        for tables in (labeled, pooled)
+    ]
     return TrainingSet(Pipeline(ENGLISH, device), Inventory(words, *parts[0]), Pools(*parts[1]))
 
 

@@ -1,0 +1,37 @@
+"""Which of a model's words an example means."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from wsdgpu.inventory import plain, spellings_of
+from wsdgpu.text.pipeline import Pipeline
+from wsdgpu.words import NO_WORD, Word
+
+
+class WordIndex:
+    def __init__(self, words: Sequence[Word], pipeline: Pipeline) -> None:
+        self.words, self.pipeline = words, pipeline
+        self._by_lemma: dict[str, list[int]] = defaultdict(list)
+        self._by_form: dict[str, list[int]] = defaultdict(list)
+        for number, word in enumerate(words):
+            self._by_lemma[plain(word.lemma)].append(number)
+            for form in word.forms:
+                self._by_form[form].append(number)
+
+    def spellings(self, lemma: str) -> set[str]:
+        """What to look for in a text that is said to hold a word."""
+        known = {form for number in self._by_lemma.get(plain(lemma), []) for form in self.words[number].forms}
+        return known | spellings_of(lemma, self.pipeline)
+
+    def find(self, item: str | None, lemma: str | None, pos: str | None, form: str, tagged_pos: str) -> int:
+        """Of several words with one spelling, the item decides, then the capitals, then the part of speech."""
+
+        def may_be(word: Word) -> bool:
+            return pos in (None, word.pos) or not word.name.endswith((f".{word.pos}", f"-{word.pos}"))
+
+        def fit(number: int) -> tuple[bool, bool, bool, int]:
+            word = self.words[number]
+            return word.name == item, word.capitals == form.isupper(), (pos or tagged_pos) in word.pos, -len(word.pos)
+
+        known = self._by_lemma.get(plain(lemma), []) if lemma else self._by_form.get(plain(form), [])
+        return max((number for number in known if may_be(self.words[number])), key=fit, default=NO_WORD)
