@@ -10,7 +10,6 @@ _PUNCTUATION = "NFP HYPH , . : `` '' -LRB- -RRB-"
 TAGS = ("", *_NOUNS, *_VERBS, *_ADJECTIVES, *_ADVERBS, *_OTHERS.split(), *_PUNCTUATION.split())
 NN, NNP, NNS, NNPS, VB, VBP, VBD, VBG, VBN, VBZ, JJ, JJR, JJS, RB, RBR, RBS, IN, TO = range(1, 19)
 
-NO_RELATION = 0
 RELATIONS = (
     "",
     *("subject", "object", "oblique", "adjective", "compound", "case", "particle"),

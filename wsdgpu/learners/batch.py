@@ -45,6 +45,11 @@ class Labels:
         return np.diff(self.first_row)
 
     @property
+    def can_validate(self) -> np.ndarray:
+        """For each word, whether holding out one context leaves another to train on."""
+        return np.maximum.reduceat(self.context, offsets_of(self.labeled)[:-1]) > 0
+
+    @property
     def answer_word(self) -> np.ndarray:
         return np.searchsorted(self.first_row, self.answer_row, side="right") - 1
 

@@ -64,7 +64,7 @@ def calibrate(batch: Batch, folds: Folds, scores: Array) -> Calibration:
     device.run(calibration.log_loss, losses.size, batch.shared, *arguments)
     penalized = device.get(losses) + PRIOR_STRENGTH * FACTOR_STEPS**2
     is_right = batch.shared.targets[batch.shared.first_target[folds.rows] + scores.argmax(axis=1)] > 0
-    is_valid = np.maximum.reduceat(labels.context, first[:-1]) > 0
+    is_valid = labels.can_validate
     right = np.add.reduceat(device.get(is_right), first[:-1], dtype=np.int64)
     return Calibration(
         factors[penalized.argmin(axis=1)], penalized.min(axis=1), right * is_valid, labels.labeled * is_valid

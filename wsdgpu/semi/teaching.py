@@ -36,8 +36,7 @@ class Lesson(NamedTuple):
 def teach(lesson: Lesson, settings: Settings) -> tuple[LinearExperts, list[dict[str, Any]]]:
     student, labels = lesson.student, lesson.student.labels
     pooled = labels.rows - labels.labeled
-    contexts = np.maximum.reduceat(labels.context, offsets_of(labels.labeled)[:-1]) + 1
-    can_gain = (pooled > 0) & (labels.senses > 1) & (contexts > 1)
+    can_gain = (pooled > 0) & (labels.senses > 1) & labels.can_validate
     taught = _validate(lesson, can_gain, settings) if can_gain.any() else None
     # The mean of the rows is something learned from the pool too, so a word that does without takes its own.
     own_means = _labeled_means(student)
@@ -55,7 +54,7 @@ def teach(lesson: Lesson, settings: Settings) -> tuple[LinearExperts, list[dict[
     _undo_standardizing(jobs, lesson.means + own_means - restored, lesson.scales)
     experts = LinearExperts.from_jobs(student, jobs, members, factors, NEGLIGIBLE_WEIGHT)
     right = np.where(uses_pool, taught.right, alone.right)
-    commonest = np.bincount(labels.answer_word[labels.answer_sense == 0], minlength=len(student)) * (alone.held_out > 0)
+    commonest = np.bincount(labels.answer_word[labels.answer_sense == 0], minlength=len(student)) * labels.can_validate
     columns = {
         "added": added,
         "validated": alone.held_out,
