@@ -26,10 +26,10 @@ SECONDS_OF_LABELING = 3
 
 def rates(model: Model, texts: pa.Table, device: Device) -> tuple[float, float]:
     """Words and instances a second, on a sample that doubles until it takes long enough."""
-    label(model, texts[:1], device=device)
+    label(texts[:1], model, device=device)
     for count in 2 ** np.arange(1, 32):
         began = time.perf_counter()
-        instances = len(label(model, texts[:count], device=device))
+        instances = len(label(texts[:count], model, device=device))
         seconds = time.perf_counter() - began
         if seconds > SECONDS_OF_LABELING / 2 or count >= len(texts):
             break

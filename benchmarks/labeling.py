@@ -52,9 +52,9 @@ def baseline_rate(datasets: Datasets, texts: list[str], folder: Path) -> float:
 
 def in_memory_rate(model: Model, texts: list[str], device: Device) -> float:
     table = pa.table({"text": pa.array(texts, pa.large_string())})
-    label(model, table[:100], device=device)
+    label(table[:100], model, device=device)
     began = time.perf_counter()
-    label(model, table, device=device)
+    label(table, model, device=device)
     return count_words(texts) / (time.perf_counter() - began)
 
 

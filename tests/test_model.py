@@ -24,7 +24,7 @@ def rewritten(source, target, change):
 
 @pytest.mark.parametrize("path", sorted(STORED.glob("*.model")), ids=lambda path: path.stem)
 def test_stored_models_give_their_recorded_answers(cpu, path):
-    records = wsdgpu.label(path, sample.NEW.read_text(), device=cpu)
+    records = wsdgpu.label(sample.NEW.read_text(), path, device=cpu)
     senses, probabilities = zip(*json.loads(path.with_suffix(".json").read_text()), strict=True)
     assert records["sense"].to_pylist() == list(senses)
     np.testing.assert_allclose(records["probability"], probabilities, atol=1e-3)
@@ -56,7 +56,7 @@ def test_a_later_versions_model_is_refused(cpu, tiny_model_path, tmp_path, chang
         lambda name, data: json.dumps(json.loads(data) | change) if name == "model.json" else data,
     )
     with pytest.raises(wsdgpu.WsdError, match="later"):
-        wsdgpu.label(path, "A bank.", device=cpu)
+        wsdgpu.label("A bank.", path, device=cpu)
 
 
 def test_a_pickle_is_never_loaded(tiny_model_path, tmp_path):
@@ -83,6 +83,6 @@ def test_a_damaged_model_gives_a_result_or_a_clear_error(cpu, tmp_path, path):
         rewritten(path, copy, damaged) if trial % 4 else copy.write_bytes(path.read_bytes()[: rng.randrange(3000)])
         refused += 1
         with suppress(wsdgpu.WsdError):
-            wsdgpu.label(copy, "The bank has a plant.", device=cpu)
+            wsdgpu.label("The bank has a plant.", copy, device=cpu)
             refused -= 1
     assert 15 <= refused < 60

@@ -24,7 +24,7 @@ def table(*rows, names=("word", "sense", "text")):
 
 
 def found(model, text, *columns):
-    records = wsdgpu.label(model, text, device="cpu").select(columns or ["text"]).to_pylist()
+    records = wsdgpu.label(text, model, device="cpu").select(columns or ["text"]).to_pylist()
     return [tuple(record.values()) if columns else record["text"] for record in records]
 
 

@@ -91,8 +91,8 @@ def _labeled_examples(labeled: Any, key: str | os.PathLike[str] | None, reading:
 
 
 def label(
-    model: Model | str | os.PathLike[str],
     texts: Any,
+    model: Model | str | os.PathLike[str],
     *,
     top: int = 0,
     sentence: bool = False,

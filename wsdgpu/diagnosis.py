@@ -23,7 +23,7 @@ class Check(NamedTuple):
 
 
 def _probabilities(model: Model, device: Device) -> np.ndarray:
-    records = label(model, sample.UNLABELED.read_text(encoding="utf-8"), top=2, device=device)
+    records = label(sample.UNLABELED.read_text(encoding="utf-8"), model, top=2, device=device)
     return np.array(
         [
             [one["probability"] for one in sorted(ranked, key=lambda one: one["sense"])]
@@ -50,7 +50,7 @@ def _trained(device: Device, method: str, **settings: Any) -> Model:
 
 
 def check_cpu(cpu: Device) -> Check:
-    records = label(_trained(cpu, "nb"), "The bank approved the loan.", device=cpu)
+    records = label("The bank approved the loan.", _trained(cpu, "nb"), device=cpu)
     senses = records["sense"].to_pylist()
     return Check("The CPU trains and labels", senses == ["finance"], f"a sentence about a loan got {' '.join(senses)}")
 

@@ -23,7 +23,7 @@ def bootstrap(device, folder):
     settings = {"tolerance": 0.002, "maxent_c": 1.0, "thresholds": (0.4, 0.6), "max_rounds": 1, "resize_tolerance": 0.3}
     model = wsdgpu.train(*write_inputs(folder), method="bootstrap", device=device, **settings)
     texts = ["“Banks lend money!” She saw reeds on the bank. The interest rate fell.", "bank " + "a b c d e f g " * 19]
-    return [model.report, wsdgpu.label(model, texts, top=2, sentence=True, device=device).to_pylist()]
+    return [model.report, wsdgpu.label(texts, model, top=2, sentence=True, device=device).to_pylist()]
 
 
 def vectors(device, folder):
@@ -32,7 +32,7 @@ def vectors(device, folder):
     learned = wsdgpu.train(labeled, raw, vectors="learn", pool_size=0, tolerance=1.0, device=device).vectors
     (folder / "vectors.txt").write_text("lend 1 0\nmoney 1 0.2\nriver 0 1\nboat 0.1 1\nthe 0.5 0.5\n")
     model = wsdgpu.train(labeled, raw, vectors=str(folder / "vectors.txt"), tolerance=0.01, device=device)
-    return [learned.keys.tolist(), model.report, wsdgpu.label(model, "Our bank has money.", device=device).to_pylist()]
+    return [learned.keys.tolist(), model.report, wsdgpu.label("Our bank has money.", model, device=device).to_pylist()]
 
 
 SCENARIOS = {scenario.__name__: scenario for scenario in (bootstrap, vectors, memory_based)}

@@ -23,5 +23,5 @@ def memory_based(device, folder):
     model = wsdgpu.train(labeled, raw, method="knn-filter", wordnet=wordnet, device=device, **settings)
     settings = {"committee": ("knn",), "selection": "none", "thresholds": (0.5,), "max_rounds": 1, "resize": False}
     committee = wsdgpu.train(labeled, raw, method="bootstrap", device=device, **settings)
-    labels = wsdgpu.label(model, ["Reeds hid the bank. The plant closed."], top=2, device=device)
+    labels = wsdgpu.label(["Reeds hid the bank. The plant closed."], model, top=2, device=device)
     return [model.report, committee.report, labels.to_pylist()]

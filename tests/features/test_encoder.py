@@ -62,19 +62,21 @@ def test_a_second_run_encodes_only_what_the_cache_lacks(cpu, folder, monkeypatch
 
 def test_an_encoder_model_labels_and_refuses_other_weights(cpu, folder):
     wsdgpu.train(sample.LABELED, method="encoder", encoder=str(folder), device=cpu).save(folder / "m")
-    assert wsdgpu.label(folder / "m", "The bank approved the loan within a week.", device=cpu)["sense"].to_pylist() == [
+    assert wsdgpu.label("The bank approved the loan within a week.", folder / "m", device=cpu)["sense"].to_pylist() == [
         "finance"
     ]
     save_encoder(folder, 1)
     with pytest.raises(wsdgpu.WsdError, match="other weights"):
-        wsdgpu.label(folder / "m", TEXT, device=cpu)
+        wsdgpu.label(TEXT, folder / "m", device=cpu)
 
 
 def test_a_distilled_model_learns_from_the_pool_and_labels_without_torch(cpu, folder):
     model = wsdgpu.train(sample.LABELED, sample.UNLABELED, method="distill", encoder=str(folder), device=cpu)
     model.save(folder / "m")
     assert sum(word["added"] for word in model.report.values()) > 0
-    program = "import sys, wsdgpu; print(len(wsdgpu.label(*sys.argv[1:], device='cpu')), 'torch' in sys.modules)"
+    program = (
+        "import sys, wsdgpu; print(len(wsdgpu.label(sys.argv[2], sys.argv[1], device='cpu')), 'torch' in sys.modules)"
+    )
     assert subprocess.check_output([sys.executable, "-c", program, folder / "m", TEXT], text=True) == "5 False\n"
 
 

@@ -101,7 +101,7 @@ def test_a_model_keeps_its_users_vectors(cpu, tmp_path):
     )
     wsdgpu.train(sample.LABELED, vectors=str(tmp_path / "v.txt"), device=cpu).save(tmp_path / "m")
     (tmp_path / "v.txt").unlink()
-    records = wsdgpu.label(tmp_path / "m", ["The bank and the zorgon.", "The bank and the blurf."], device=cpu)
+    records = wsdgpu.label(["The bank and the zorgon.", "The bank and the blurf."], tmp_path / "m", device=cpu)
     assert records["sense"].to_pylist() == ["finance", "river"]
 
 

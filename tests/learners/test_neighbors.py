@@ -133,7 +133,7 @@ def test_a_large_word_is_judged_on_evenly_spaced_rows(cpu, monkeypatch):
 def test_a_model_survives_its_file_and_a_damaged_one_is_refused(cpu, tmp_path):
     model = wsdgpu.train(sample.LABELED, method="knn", selection="none", neighbors=1, device=cpu)
     model.save(tmp_path / "model")
-    labels = wsdgpu.label(tmp_path / "model", "The bank approved the loan within a week.", device=cpu)
+    labels = wsdgpu.label("The bank approved the loan within a week.", tmp_path / "model", device=cpu)
     assert labels["sense"].to_pylist() == ["finance"]
     experts = model.experts
     for name in ("sense", "row_counts", "weights", "neighbors"):
@@ -146,5 +146,5 @@ def test_a_model_survives_its_file_and_a_damaged_one_is_refused(cpu, tmp_path):
 
 def test_a_word_with_one_example_gets_its_sense(cpu):
     model = wsdgpu.train({"word": ["bank"], "sense": ["only"], "text": ["bank"]}, method="knn", device=cpu)
-    [record] = wsdgpu.label(model, "bank", device=cpu).to_pylist()
+    [record] = wsdgpu.label("bank", model, device=cpu).to_pylist()
     assert (record["sense"], record["probability"]) == ("only", 1)

@@ -54,29 +54,29 @@ def assert_same(frame, expected):
 @pytest.mark.parametrize("first", [0, 5])
 def test_text_is_labeled_where_it_lies(small, cpu, model, monkeypatch, texts, kind, first):
     table = table_of(texts, kind)[first:]
-    expected = wsdgpu.label(model, table, device=cpu, **OPTIONS)
+    expected = wsdgpu.label(table, model, device=cpu, **OPTIONS)
     assert len(expected) > 20
     monkeypatch.delattr(Labeler, "label_documents")
-    assert_same(wsdgpu.label(model, on_gpu(table), device=small, **OPTIONS), expected)
+    assert_same(wsdgpu.label(on_gpu(table), model, device=small, **OPTIONS), expected)
 
 
 def test_only_ids_and_carried_columns_come_to_the_host(stand_in, model):
     frame = on_gpu(table_of(TEXTS))
-    wsdgpu.label(model, frame, device=stand_in, **OPTIONS)
+    wsdgpu.label(frame, model, device=stand_in, **OPTIONS)
     assert frame._copied == {"key", "year"}
 
 
 def test_a_series_is_named_by_position(gpu, cpu, model):
-    expected = wsdgpu.label(model, TEXTS, device=cpu)
-    assert_same(wsdgpu.label(model, on_gpu(table_of(TEXTS))["Body"], device=gpu), expected)
+    expected = wsdgpu.label(TEXTS, model, device=cpu)
+    assert_same(wsdgpu.label(on_gpu(table_of(TEXTS))["Body"], model, device=gpu), expected)
 
 
 @pytest.mark.parametrize("texts", [[], [""], [None, None], ["A bank.", prose(0, 200)]], ids=len)
 def test_empty_and_long_rows_go_by_way_of_arrow(small, cpu, model, monkeypatch, texts):
     monkeypatch.delattr(Labeler, "label_texts")
     table = table_of(texts)
-    expected = wsdgpu.label(model, table, device=cpu, **OPTIONS)
-    assert_same(wsdgpu.label(model, on_gpu(table), device=small, **OPTIONS), expected)
+    expected = wsdgpu.label(table, model, device=cpu, **OPTIONS)
+    assert_same(wsdgpu.label(on_gpu(table), model, device=small, **OPTIONS), expected)
 
 
 def test_a_lack_of_memory_leads_to_the_arrow_route(gpu, cpu, model, monkeypatch):
@@ -85,7 +85,7 @@ def test_a_lack_of_memory_leads_to_the_arrow_route(gpu, cpu, model, monkeypatch)
 
     monkeypatch.setattr(Labeler, "label_texts", fail)
     table = pa.table({"text": TEXTS})
-    assert_same(wsdgpu.label(model, on_gpu(table), device=gpu), wsdgpu.label(model, table, device=cpu))
+    assert_same(wsdgpu.label(on_gpu(table), model, device=gpu), wsdgpu.label(table, model, device=cpu))
 
 
 @pytest.mark.parametrize(
@@ -98,16 +98,16 @@ def test_a_lack_of_memory_leads_to_the_arrow_route(gpu, cpu, model, monkeypatch)
 )
 def test_what_is_not_text_is_refused(gpu, model, column, message):
     with pytest.raises(wsdgpu.WsdError, match=message):
-        wsdgpu.label(model, on_gpu(pa.table(column)), device=gpu)
+        wsdgpu.label(on_gpu(pa.table(column)), model, device=gpu)
 
 
 def test_parquet_goes_straight_to_the_gpu(real, cpu, model, monkeypatch, tmp_path):
     table = table_of([None, *TEXTS])
     pq.write_table(table, tmp_path / "corpus.parquet", row_group_size=10)
-    expected = wsdgpu.label(model, table[3:], device=cpu, **OPTIONS)
+    expected = wsdgpu.label(table[3:], model, device=cpu, **OPTIONS)
     monkeypatch.delattr(Labeler, "label_documents")
     frame = import_module("cudf").read_parquet(tmp_path / "corpus.parquet")
-    assert_same(wsdgpu.label(model, frame.iloc[3:], device=real, **OPTIONS), expected)
+    assert_same(wsdgpu.label(frame.iloc[3:], model, device=real, **OPTIONS), expected)
 
 
 def test_utf8_is_judged_as_python_judges_it():

@@ -23,7 +23,7 @@ def noisy_rows(seed, count):
 
 
 def probabilities(model, texts, device):
-    ranked = wsdgpu.label(model, texts, top=4, device=device)["ranked"].to_pylist()
+    ranked = wsdgpu.label(texts, model, top=4, device=device)["ranked"].to_pylist()
     return np.array([one["probability"] for row in ranked for one in sorted(row, key=lambda one: one["sense"])])
 
 
@@ -43,7 +43,7 @@ def test_cuml_bootstraps_as_the_native_solver_does(gpu, cpu):
         for solver in ("native", "cuml")
     )
     text = sample.NEW.read_text(encoding="utf-8")
-    senses = [wsdgpu.label(model, text, device=cpu)["sense"].to_pylist() for model in (native, cuml)]
+    senses = [wsdgpu.label(text, model, device=cpu)["sense"].to_pylist() for model in (native, cuml)]
     assert senses[0] == senses[1] and len(set(senses[0])) == 4
 
 

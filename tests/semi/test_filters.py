@@ -62,7 +62,7 @@ def test_any_learner_takes_any_annotators_labels(cpu, learner):
     def senses(proposed, **changes):
         proposals = Proposals(np.full(count, proposed), np.ones(count))
         model = train_model(replace(data, proposals=proposals), replace(settings, **changes), Stopwatch())
-        return wsdgpu.label(model, pool, device=cpu)["sense"].to_pylist(), model
+        return wsdgpu.label(pool, model, device=cpu)["sense"].to_pylist(), model
 
     for proposed in (0, 1):
         found, model = senses(proposed, filter="none")
@@ -73,5 +73,5 @@ def test_any_learner_takes_any_annotators_labels(cpu, learner):
         replace(settings, method=learner),
         Stopwatch(),
     )
-    expected = wsdgpu.label(supervised, pool, device=cpu)["sense"].to_pylist()
+    expected = wsdgpu.label(pool, supervised, device=cpu)["sense"].to_pylist()
     assert senses(NO_SENSE, filter="none")[0] == senses(1, max_distance=0)[0] == expected

@@ -40,7 +40,7 @@ def test_a_word_whose_pool_is_dropped_gets_the_expert_that_it_has_with_none(cpu,
         wsdgpu.train(sample.LABELED, device=cpu),
     )
     assert [(word["pool"], word["added"]) for word in models[0].report.values()] == [(16, 0)] * 2
-    found, expected = (wsdgpu.label(model, sample.UNLABELED.read_text(), device=cpu)["probability"] for model in models)
+    found, expected = (wsdgpu.label(sample.UNLABELED.read_text(), model, device=cpu)["probability"] for model in models)
     np.testing.assert_allclose(found, expected, atol=1e-3)
 
 

@@ -17,7 +17,7 @@ def run(arguments: argparse.Namespace) -> int:
     model = train(sample.LABELED, sample.UNLABELED, method="bootstrap", device=device)
     print(model.summary(), end="\n\n")
     sentences = sample.NEW.read_text(encoding="utf-8").strip().split("\n\n")
-    for record in label(model, sentences, device=device).to_pylist():
+    for record in label(sentences, model, device=device).to_pylist():
         sentence = sentences[int(record["doc"])]
         marked = f"{sentence[: record['start']]}[{record['text']}]{sentence[record['end'] :]}"
         print(f"{record['sense']:8} {record['probability']:4.0%}  {marked}")
