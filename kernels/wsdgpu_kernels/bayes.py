@@ -1,9 +1,9 @@
-"""Multinomial naive Bayes over binary features. A feature that no training row has gets no weight."""
+"""Multinomial naive Bayes. A feature that no training row has gets no weight."""
 
 from typing import NamedTuple
 
 from wsdgpu_kernels.kernel import I64, U8, float32, int64, per_problem, uint64
-from wsdgpu_kernels.linear import ABSENT, ZERO, Linear, Matrix, Subsets
+from wsdgpu_kernels.linear import ABSENT, ZERO, Linear, Matrix, Subsets, binary_stop, value_totals
 from wsdgpu_kernels.primitives import (
     add_to,
     block_sum,
@@ -64,9 +64,12 @@ def fit(
             target = load(matrix.targets, matrix.first_target[row] + k)
             if pack_max(target) > ZERO:
                 rows += target
-                features += target * float32(matrix.row_start[row + 1] - matrix.row_start[row])
-                for at in range(uint64(matrix.row_start[row]), uint64(matrix.row_stop[row])):
+                features += target * value_totals(matrix, matrix.row_start[row], matrix.row_start[row + 1])[0]
+                middle = uint64(binary_stop(matrix, row))
+                for at in range(uint64(matrix.row_start[row]), middle):
                     add_to(weights, first + stride * min(int64(matrix.columns[at]), kept), target)
+                for at in range(middle, uint64(matrix.row_stop[row])):
+                    add_to(weights, first + stride * min(int64(matrix.columns[at]), kept), target * matrix.values[at])
         store(weights, linear.start[job] + k, where_positive(rows, log(maximum(rows, splat(TINY))), splat(ABSENT)))
         norm = log(features + alpha * max(vocabulary, float32(1)))
         for column in range(kept):

@@ -9,7 +9,18 @@ from typing import Any, NamedTuple
 
 from wsdgpu_kernels.hashing import below, mix
 from wsdgpu_kernels.kernel import F32, I64, float32, int64, per_problem, uint64
-from wsdgpu_kernels.linear import ABSENT, LOWEST_EXPONENT, ONE, ZERO, Linear, Matrix, Subsets, row_scores
+from wsdgpu_kernels.linear import (
+    ABSENT,
+    LOWEST_EXPONENT,
+    ONE,
+    ZERO,
+    Linear,
+    Matrix,
+    Subsets,
+    binary_stop,
+    row_scores,
+    value_totals,
+)
 from wsdgpu_kernels.primitives import (
     Pack,
     add_to,
@@ -119,8 +130,11 @@ def spread(matrix: Matrix, row: int, weights: F32, at: int, stride: int, change:
     for column in range(uint64(matrix.dense.shape[1])):
         add_to(weights, at, change * matrix.dense[uint64(row), column])
         at += stride
-    for place in range(uint64(matrix.row_start[row]), uint64(matrix.row_stop[row])):
+    middle = uint64(binary_stop(matrix, row))
+    for place in range(uint64(matrix.row_start[row]), middle):
         add_to(weights, at + stride * int64(matrix.columns[place]), change)
+    for place in range(middle, uint64(matrix.row_stop[row])):
+        add_to(weights, at + stride * int64(matrix.columns[place]), change * matrix.values[place])
 
 
 def visit(
@@ -139,8 +153,8 @@ def visit(
     work, weights, start, stride = duals.values, linear.weights, linear.start[job], linear.stride[job]
     scores, q, gap = duals.start[job], duals.start[job] + width, duals.start[job] + 2 * width
     own, targets, c = scores + (SCRATCH_ROWS + place) * width, matrix.first_target[row], float32(objective.c)
-    norm = float32(matrix.row_start[row + 1] - matrix.row_start[row]) + matrix.dense_norm[row]
-    private = float32(matrix.row_start[row + 1] - matrix.row_stop[row])
+    norm = value_totals(matrix, matrix.row_start[row], matrix.row_start[row + 1])[1] + matrix.dense_norm[row]
+    private = value_totals(matrix, matrix.row_stop[row], matrix.row_start[row + 1])[1]
     mass, moved = splat(ZERO), splat(ZERO)
     for k in range(first, width, step):
         mass += load(matrix.targets, targets + k)

@@ -25,15 +25,16 @@ MAX_RULE, MIN_RULE, MEAN_RULE, MAJORITY_RULE = range(4)
 
 
 class Matrix(NamedTuple):
-    """The rows of many words: binary sparse features numbered within each word, a dense block, and class weights.
+    """The rows of many words: sparse features numbered within each word, a dense block, and class weights.
 
-    A row lists last the columns that no other row has. Where `row_stop` leaves those out, learners go by their count,
+    A row lists last the columns that no other row has. Where `row_stop` leaves those out, learners go by their totals,
     which gives the same weights for the rest from a quarter of the columns.
     """
 
     row_start: I64  # and the end of the last row
     row_stop: I64
     columns: U32
+    values: F32  # a positive one beside each of `columns`, or none at all if the features are binary
     dense: F32x2
     dense_norm: F32  # the squared length of each dense row
     first_target: I64
@@ -80,8 +81,28 @@ def dot(weights: F32, at: int, stride: int, columns: Any, start: int, stop: int,
     return (a + b) + (c + d)
 
 
+def binary_stop(matrix: Matrix, row: int) -> int:
+    """A row is binary up to here and has values from here on. One part is empty, so no loop asks at each place."""
+    return matrix.row_start[row] if len(matrix.values) else matrix.row_stop[row]
+
+
+def value_totals(matrix: Matrix, start: int, stop: int) -> tuple[Any, Any]:
+    """The sum of the values at some places, and of their squares."""
+    if not len(matrix.values):
+        return float32(stop - start), float32(stop - start)
+    total = squares = ZERO
+    for place in range(uint64(start), uint64(stop)):
+        total += matrix.values[place]
+        squares += matrix.values[place] * matrix.values[place]
+    return total, squares
+
+
 def row_scores(matrix: Matrix, row: int, weights: F32, at: int, stride: int) -> Pack:
-    return dot(weights, at, stride, matrix.columns, matrix.row_start[row], matrix.row_stop[row], matrix.dense, row)
+    middle, first = binary_stop(matrix, row), at + (1 + matrix.dense.shape[1]) * stride
+    scores = dot(weights, at, stride, matrix.columns, matrix.row_start[row], middle, matrix.dense, row)
+    for place in range(uint64(middle), uint64(matrix.row_stop[row])):
+        scores += load(weights, first + stride * int64(matrix.columns[place])) * matrix.values[place]
+    return scores
 
 
 def softmax(values: F32, at: int, width: int) -> None:
@@ -132,3 +153,12 @@ def score(item: int, matrix: Matrix, linear: Linear, rows: I64, classifier: I64,
     for k in range(0, linear.width[job], pack_size()):
         pack = row_scores(matrix, rows[item], linear.weights, linear.start[job] + k, linear.stride[job])
         store(scores, item * scores.shape[1] + k, pack)
+
+
+@per_item
+def combine_scores(row: int, scores: F32x2, members: int, rule: int) -> None:
+    """Put the members' combined support in place of the first one's scores."""
+    width = scores.shape[1] // members
+    for member in range(members):
+        softmax(scores[row], member * width, width)
+    combine(scores[row], 0, members, width, rule)

@@ -72,7 +72,10 @@ def _squared_lengths(xp: Any, rows: Array) -> Array:
 
 
 class Batch:
-    def __init__(self, device: Device, labels: Labels, rows: NumberedRows, dense: Array = None) -> None:
+    def __init__(
+        self, device: Device, labels: Labels, rows: NumberedRows, dense: Array = None, values: Array = None
+    ) -> None:
+        """`values` go with `rows.columns`. Without them the sparse features are binary."""
         xp = device.xp
         self.device, self.labels, self.column_keys = device, labels, rows.column_keys
         self.width = padded(labels.senses)
@@ -85,7 +88,7 @@ class Batch:
         targets = device.zeros(first_target[-1])
         targets[device.put(first_target[labels.answer_row] + labels.answer_sense)] = 1
         dense = xp.zeros((int(first_row[-1]), 0), np.float32) if dense is None else dense
-        sparse = rows.row_start, rows.row_start[1:], rows.columns
+        sparse = rows.row_start, rows.row_start[1:], rows.columns, device.zeros(0) if values is None else values
         self.whole = Matrix(*sparse, dense, _squared_lengths(xp, dense), device.put(first_target), targets)
         self._shared_stop = rows.shared_stop
 
