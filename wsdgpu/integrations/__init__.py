@@ -1,0 +1,1 @@
+"""wsdgpu inside other libraries. Nothing else in the package imports these modules."""
