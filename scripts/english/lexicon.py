@@ -41,8 +41,8 @@ def lemmas_by_form(wordnet: Path, counts: dict[str, dict[str, int]], pos: str) -
             for form in irregular[lemma]:
                 claims[form].append((1, uses[pos], lemma))
             for form in regular_forms(lemma, pos):
-                # "seed" is no form of "see", which has irregular ones.
-                if not (form.endswith("ed") and form in counts and irregular[lemma] and pos == "v"):
+                # "seed" is a verb of its own, and no form of "see", which has irregular ones.
+                if not (form.endswith("ed") and "v" in counts.get(form, ()) and irregular[lemma] and pos == "v"):
                     claims[form].append((1 if pos == "n" or not irregular[lemma] else 0, uses[pos], lemma))
     return {form: max(claimed)[2] for form, claimed in claims.items()}
 
