@@ -13,6 +13,7 @@ _HOMES = {
     "label_corpus": "labeling.corpus",
     "open_device": "device",
     "score": "evaluation.scorer",
+    "suggest": "suggesting.api",
     "train": "api",
 }
 __all__ = list(_HOMES)

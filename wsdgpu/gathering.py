@@ -10,18 +10,21 @@ import pyarrow as pa
 
 from wsdgpu.arrays import strings
 from wsdgpu.device import Device
+from wsdgpu.errors import WsdError
 from wsdgpu.features.dense import DenseFeatures
 from wsdgpu.features.encoder import Encoder
 from wsdgpu.features.vector_sources import choose_vectors
 from wsdgpu.formats.corpus import Reader
-from wsdgpu.formats.labeled_table import DEFAULT_COLUMNS, Columns
+from wsdgpu.formats.labeled import read_examples
+from wsdgpu.formats.labeled_table import DEFAULT_COLUMNS, Columns, examples_from_table
 from wsdgpu.formats.losses import OnLoss, refuse
 from wsdgpu.formats.read_options import ReadOptions
 from wsdgpu.formats.sources import find_sources
-from wsdgpu.frames import frame_documents
+from wsdgpu.frames import frame_documents, to_arrow
 from wsdgpu.inventory import choose_pipeline, take_inventory
 from wsdgpu.methods import METHODS
 from wsdgpu.progress import progress_bar
+from wsdgpu.schemas import EXAMPLES
 from wsdgpu.semi.extra_examples import joined
 from wsdgpu.semi.pools import Pools, collect_pools
 from wsdgpu.settings import Settings
@@ -35,13 +38,31 @@ def are_paths(value: Any) -> bool:
     return isinstance(value, str | os.PathLike | list | tuple)
 
 
+def is_nothing(value: Any) -> bool:
+    return are_paths(value) and not value
+
+
 @dataclass(frozen=True)
 class Reading:
-    """How to read raw text, which comes as paths or as a frame."""
+    """How to read labeled examples and raw text, which come as paths or as a frame."""
 
     columns: Columns = DEFAULT_COLUMNS
     encoding: str | None = None
     on_loss: OnLoss = refuse
+
+    def examples(self, labeled: Any, key: str | os.PathLike[str] | None) -> pa.Table:
+        if are_paths(labeled):
+            return read_examples(labeled, key=key, columns=self.columns, encoding=self.encoding)
+        if key is not None:
+            raise WsdError("a key goes with labeled files; a frame brings its own senses")
+        table = to_arrow(labeled)
+        if not len(table):
+            raise WsdError("there are no labeled examples")
+        return table if table.schema == EXAMPLES else examples_from_table(table, self.columns, labeled=True)
+
+    def excluded(self, source: Any, device: Device) -> Iterator[pa.Table]:
+        """What cannot be read cannot be kept out, so any loss here stops the run."""
+        return replace(self, on_loss=refuse).texts(source, device, with_examples=True)
 
     def texts(self, source: Any, device: Device, *, with_examples: bool = False) -> Iterator[pa.Table]:
         options = ReadOptions(encoding=self.encoding or "utf-8", text_column=self.columns.text)
@@ -73,7 +94,7 @@ def gather_training_set(
         encoder = Encoder(settings.encoder, device, keep_on_disk=True) if method.uses_encoder else None
         vectors = choose_vectors(settings.vectors, pipeline, reading.texts(unlabeled, device))
         data = replace(data, dense=DenseFeatures(device, vectors, encoder))
-    if are_paths(unlabeled) and not unlabeled:
+    if is_nothing(unlabeled):
         return data
     pools = _sample(data, unlabeled, exclude, settings, reading)
     if method.uses_pool and settings.pool_size and not len(pools.examples):
@@ -96,8 +117,6 @@ def _sample(data: TrainingSet, unlabeled: Any, exclude: Any, settings: Settings,
         log.warning("The method %s learns from labeled examples alone, and takes no pools", settings.method)
     elif settings.pool_size:
         device = data.pipeline.device
-        # What cannot be read cannot be kept out, so any loss there stops the run.
-        excluded = replace(reading, on_loss=refuse).texts(exclude, device, with_examples=True)
-        corpus = reading.texts(unlabeled, device)
+        corpus, excluded = reading.texts(unlabeled, device), reading.excluded(exclude, device)
         return collect_pools(data.pipeline, data.inventory, corpus, excluded, settings.pool_size, settings.seed)
     return Pools.empty(data.inventory)

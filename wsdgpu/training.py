@@ -61,8 +61,9 @@ class TrainingSet:
             seen: dict[str, int] = {}
             contexts += [seen.setdefault(text, len(seen)) for text in labeled["text"].to_pylist()]
         senses = np.array([len(word.senses) for word in words])
-        answer_row, answer_sense = np.array(answers).T
-        labels = Labels(first_row, np.diff(first_labeled), senses, answer_row, answer_sense, np.array(contexts))
+        answer_row, answer_sense = np.array(answers, np.int64).reshape(-1, 2).T
+        context = np.array(contexts, np.int64)
+        labels = Labels(first_row, np.diff(first_labeled), senses, answer_row, answer_sense, context)
         proposals = self.proposals and self.proposals.part(first_pooled[0], first_pooled[-1])
         return Group(
             words, pa.concat_tables(parts), labels, proposals, self.dense or DenseFeatures(self.pipeline.device)

@@ -10,8 +10,9 @@ from importlib import import_module
 from typing import Any
 
 from wsdgpu.errors import WsdError
+from wsdgpu.terminal import printable
 
-COMMANDS = ("demo", "train", "label", "score", "reproduce", "doctor")
+COMMANDS = ("demo", "train", "suggest", "label", "score", "reproduce", "doctor")
 FAILED = 1
 
 
@@ -40,10 +41,18 @@ def _spare_importing_pandas() -> None:
     del sys.meta_path[0]
 
 
+class _Printable(logging.Formatter):
+    """Messages quote the user's words and senses."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        return "\n".join(map(printable, super().format(record).split("\n")))
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     log = logging.getLogger("wsdgpu")
     log.handlers = [logging.StreamHandler()]
+    log.handlers[0].setFormatter(_Printable())
     log.setLevel(logging.INFO)
     # Unwinding, unlike the default action, removes partial files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
@@ -55,7 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except (WsdError, OSError) as error:
-        print(f"wsdgpu: {error}", file=sys.stderr)
+        log.error("wsdgpu: %s", error)
         return FAILED
     except KeyboardInterrupt:
         return 128 + signal.SIGINT

@@ -3,6 +3,7 @@
 import argparse
 import json
 import logging
+from collections.abc import Collection
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -19,25 +20,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "labeled", nargs="+", metavar="LABELED", help="a Senseval file, table or CoNLL-U file, or a folder"
     )
     parser.add_argument("-o", "--output", required=True, metavar="MODEL", type=Path)
-    parser.add_argument("--key", metavar="FILE", help="takes the senses from a key file")
-    parser.add_argument("--unlabeled", action="append", default=[], metavar="PATH", help="raw text; may be repeated")
-    parser.add_argument(
-        "--exclude", action="append", default=[], metavar="PATH", help="keeps a test file's contexts out of the pools"
-    )
+    add_input_options(parser)
     parser.add_argument(
         "--examples", action="append", default=[], metavar="FILE", help="sentences for the pools, one a line or row"
     )
     parser.add_argument(
         "--report", metavar="FILE.json", type=Path, help="writes stage times and what happened to each word"
     )
-    parser.add_argument("--strict", action="store_true", help="stop at raw text that cannot be read")
     group = parser.add_argument_group("settings")
     group.add_argument("--paper-model", choices=PAPER_MODELS, help="a model of Le et al.'s Table 2")
-    for setting in fields(Settings):
-        group.add_argument("--" + setting.name.replace("_", "-"), **_option(setting.default, **setting.metadata))
+    add_settings(group, [setting.name for setting in fields(Settings)])
     add_lexicon_options(parser)
     add_table_options(parser)
     add_device_options(parser)
+
+
+def add_input_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--key", metavar="FILE", help="takes the senses from a key file")
+    parser.add_argument("--unlabeled", action="append", default=[], metavar="PATH", help="raw text; may be repeated")
+    parser.add_argument(
+        "--exclude", action="append", default=[], metavar="PATH", help="keeps a test file's contexts out of the pools"
+    )
+    parser.add_argument("--strict", action="store_true", help="stop at raw text that cannot be read")
+
+
+def add_settings(group: Any, names: Collection[str]) -> None:
+    for setting in fields(Settings):
+        if setting.name in names:
+            group.add_argument("--" + setting.name.replace("_", "-"), **_option(setting.default, **setting.metadata))
+
+
+def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
+    values = {setting.name: getattr(arguments, setting.name, None) for setting in fields(Settings)}
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def _option(default: Any, help: str, choices: tuple[str, ...], **_: Any) -> dict[str, Any]:
@@ -64,9 +79,6 @@ def run(arguments: argparse.Namespace) -> int:
     from wsdgpu.atomic import atomic_write
     from wsdgpu.stopwatch import Stopwatch
 
-    given = {
-        setting.name: value for setting in fields(Settings) if (value := getattr(arguments, setting.name)) is not None
-    }
     paper = {"method": "bootstrap", **PAPER_MODELS[arguments.paper_model]} if arguments.paper_model else {}
     _check_outputs(arguments)
     device, watch, losses = device_from(arguments), Stopwatch(), list[Any]()
@@ -88,7 +100,7 @@ def run(arguments: argparse.Namespace) -> int:
         device=device,
         on_loss=None if arguments.strict else note,
         stopwatch=watch,
-        **paper | given,
+        **paper | given_settings(arguments),
     )
     model.save(arguments.output)
     if arguments.report:

@@ -1,5 +1,6 @@
 """Labeled tables: a text, the word in it, and the word's sense."""
 
+import logging
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass
@@ -29,6 +30,12 @@ _POS_NAMES = {
 _POS = {name: pos for pos, names in _POS_NAMES.items() for name in names.split()}
 _ROWS_TO_LOOK_AT = 100
 
+# The columns that `suggest` adds. A row with a rank may be left without a sense.
+RANK, ITEM = "suggestion rank", "senseval item"
+# In such a row, one apostrophe before the opening of a formula is not part of the text.
+FORMULA_OPENING = re.compile(r"\s*[-+=@]")
+GUARDED = re.compile("'+" + FORMULA_OPENING.pattern)
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -49,13 +56,14 @@ DEFAULT_COLUMNS = Columns()
 def read_labeled_table(
     path: Path, columns: Columns = DEFAULT_COLUMNS, *, encoding: str | None = None, labeled: bool = True
 ) -> pa.Table:
-    rows = read_rows(path, _required(columns, labeled), astuple(columns), encoding=encoding)
-    return examples_table(list(_examples(rows, path, columns, labeled)))
+    rows = read_rows(path, _required(columns, labeled), _known(columns), encoding=encoding)
+    return examples_table(list(_examples(_filled_in(rows, path, columns), path, columns, labeled)))
 
 
 def examples_from_table(table: pa.Table, columns: Columns = DEFAULT_COLUMNS, *, labeled: bool) -> pa.Table:
     """Check a table in memory as a file would be checked, and give its EXAMPLES."""
-    rows = arrow_rows(table.column_names, table.to_batches(), "table", _required(columns, labeled), astuple(columns))
+    rows = arrow_rows(table.column_names, table.to_batches(), "table", _required(columns, labeled), _known(columns))
+    rows = _filled_in(rows, Path("table"), columns) if labeled else rows
     return examples_table(list(_examples(rows, Path("table"), columns, labeled)))
 
 
@@ -94,8 +102,30 @@ def _required(columns: Columns, labeled: bool) -> list[str]:
     return [name for name in dict.fromkeys([columns.text, columns.sense, *named]) if labeled or name != columns.sense]
 
 
+def _known(columns: Columns) -> list[str]:
+    return [*astuple(columns), RANK, ITEM]
+
+
+def _filled_in(rows: Iterable[Row], path: Path, columns: Columns) -> Iterator[Row]:
+    """Leave out the suggestions that still have no sense, and say so."""
+    kept = blank = 0
+    for place, cells in rows:
+        if cells.get(RANK, "").strip() and not cells.get(columns.sense, "").strip():
+            blank += 1
+        else:
+            kept += 1
+            yield place, cells
+    if blank and not kept:
+        raise WsdError(f"{path}: no suggestion has a sense yet. Fill in the column {columns.sense!r}, and save")
+    if blank:
+        logging.getLogger(__name__).warning("%s: left out %d of %d rows, with no sense yet", path, blank, blank + kept)
+
+
 def _examples(rows: Iterable[Row], path: Path, columns: Columns, labeled: bool) -> Iterator[Example]:
     for place, cells in rows:
+        if cells.get(RANK, "").strip():
+            cells = {name: cell[1:] if GUARDED.match(cell) else cell for name, cell in cells.items()}
+        item = cells.get(ITEM, "").strip() or None
         word, sense, pos = (cells.get(name, "").strip() for name in (columns.word, columns.sense, columns.pos))
         check_context(cells[columns.text], place)
         if not cells[columns.text].strip():
@@ -111,7 +141,7 @@ def _examples(rows: Iterable[Row], path: Path, columns: Columns, labeled: bool) 
                 f"or {columns.start!r} and {columns.end!r}, or put <head> and </head> around the word"
             )
         for identifier, span in zip_longest(row_ids((place, cells), path, columns), spans):
-            yield Example(None, word or None, tag, identifier, text, span, [sense] if sense else [], place)
+            yield Example(item, word or None, tag, identifier, text, span, [sense] if sense else [], place)
 
 
 def _part_of_speech(name: str, place: str) -> str | None:

@@ -12,17 +12,19 @@ CREATOR = "wsdgpu"
 NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def write_xlsx(file: BinaryIO, names: Sequence[str], tables: Iterable[pa.Table]) -> None:
-    from openpyxl import Workbook
+def text_cell(sheet: Any, text: str) -> Any:
     from openpyxl.cell import WriteOnlyCell
 
+    cell = WriteOnlyCell(sheet, NOT_IN_XML.sub("\ufffd", text))
+    cell.data_type = "s"
+    return cell
+
+
+def write_xlsx(file: BinaryIO, names: Sequence[str], tables: Iterable[pa.Table]) -> None:
+    from openpyxl import Workbook
+
     def append(values: Iterable[object]) -> None:
-        row = list(values)
-        for at, value in enumerate(row):
-            if isinstance(value, str):
-                row[at] = cell = WriteOnlyCell(sheet, NOT_IN_XML.sub("\ufffd", value))
-                cell.data_type = "s"
-        sheet.append(row)
+        sheet.append([text_cell(sheet, value) if isinstance(value, str) else value for value in values])
 
     book = Workbook(write_only=True)
     book.properties.creator = CREATOR

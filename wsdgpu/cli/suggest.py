@@ -1,0 +1,54 @@
+"""Write the examples that are most worth labeling next, as a table to fill in and train on."""
+
+import argparse
+import logging
+from pathlib import Path
+
+from wsdgpu.cli.options import add_device_options, add_table_options, columns_from, device_from, positive
+from wsdgpu.cli.train import add_input_options, add_settings, given_settings
+from wsdgpu.suggesting import USUAL_COUNT
+
+SETTINGS = ("seed", "language", "vectors")
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("labeled", nargs="*", metavar="LABELED", help="all that is labeled so far, as for train")
+    parser.add_argument(
+        "-o", "--output", required=True, metavar="TABLE", type=Path, help="a new .xlsx, .csv, .tsv, .jsonl or .parquet"
+    )
+    parser.add_argument(
+        "--word",
+        action="append",
+        default=[],
+        help="such as bank or bank.n, which needs no labels yet; may be repeated (default: every labeled word)",
+    )
+    parser.add_argument(
+        "-n", "--count", type=positive, default=USUAL_COUNT, metavar="N", help="for each word (default: %(default)s)"
+    )
+    add_input_options(parser)
+    add_settings(parser.add_argument_group("settings"), SETTINGS)
+    add_table_options(parser)
+    add_device_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from wsdgpu.suggesting.api import suggest
+
+    table = suggest(
+        arguments.labeled,
+        arguments.unlabeled,
+        words=arguments.word,
+        count=arguments.count,
+        output=arguments.output,
+        key=arguments.key,
+        exclude=arguments.exclude,
+        columns=columns_from(arguments),
+        encoding=arguments.encoding,
+        device=device_from(arguments),
+        on_loss=None if arguments.strict else lambda loss: log.warning("%s", loss),
+        **given_settings(arguments),
+    )
+    log.info("Wrote %s, with %d to label", arguments.output, len(table))
+    log.info("Fill in %r for as many rows as you like, and add the file to those for train", arguments.sense_column)
+    return 0

@@ -1,0 +1,8 @@
+"""Showing users' text on a terminal."""
+
+JOINERS = "\u200c\u200d"  # Some scripts are spelled with them.
+
+
+def printable(text: str) -> str:
+    """Control and direction characters become escapes such as \\x1b."""
+    return "".join(one if one.isprintable() or one in JOINERS else ascii(one)[1:-1] for one in text)
