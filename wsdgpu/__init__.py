@@ -9,6 +9,7 @@ _HOMES = {
     "Model": "model",
     "Settings": "settings",
     "WsdError": "errors",
+    "inspect": "inspection.findings",
     "label": "api",
     "label_corpus": "labeling.corpus",
     "open_device": "device",

@@ -14,7 +14,7 @@ from wsdgpu.learners.batch import Batch, Labels, word_seeds
 from wsdgpu.learners.final import fit_supervised
 from wsdgpu.learners.neighbors import Answers, SymbolRows
 from wsdgpu.learners.neighbors_selection import choices_of, fit_neighbors
-from wsdgpu.semi.bootstrap import bootstrap, final_classifier
+from wsdgpu.semi.bootstrap import History, bootstrap, final_classifier
 from wsdgpu.semi.filters import NO_SENSE, Proposals, fit_linear, keep
 from wsdgpu.semi.neighbor_member import BatchWithSymbols
 from wsdgpu.semi.teaching import Lesson, teach
@@ -22,6 +22,8 @@ from wsdgpu.settings import Settings
 from wsdgpu.stopwatch import Stopwatch
 from wsdgpu.text.pipeline import Pipeline
 from wsdgpu.words import Word
+
+NOTHING_ADDED = Answers(*np.zeros((2, 0), np.int64))
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Group:
 class Fitted(NamedTuple):
     experts: Any
     reports: list[dict[str, Any]]  # for each word
+    added: Answers = NOTHING_ADDED  # the pool rows that were learned from
+    guesses: np.ndarray | None = None  # for each labeled row, if the method cross-validates
 
 
 class Method(NamedTuple):
@@ -92,6 +96,11 @@ def proposed_rows(pipeline: Pipeline, group: Group, settings: Settings, watch: S
     return featurize(pipeline, group, settings, watch), group.proposals
 
 
+def learners_rows(made: Any) -> Batch | SymbolRows:
+    """The rows that the experts are fitted to, from what any method's `featurize` has made."""
+    return made[0] if isinstance(made, tuple) else made
+
+
 def _supervised(batch: Batch, words: list[Word], settings: Settings) -> Fitted:
     return Fitted(fit_supervised(settings.method, batch, settings), [{} for _ in words])
 
@@ -106,7 +115,15 @@ def _bootstrapped(batch: Batch, words: list[Word], settings: Settings) -> Fitted
         )
         log = [{"added": after - before, "threshold": alpha, "q": round(q, 2)} for before, after, alpha, q in steps]
         reports.append({"added": sizes[-1] - sizes[0], "rounds": log})
-    return Fitted(final_classifier(batch, history, settings), reports)
+    return Fitted(final_classifier(batch, history, settings), reports, _added_in_rounds(batch, history))
+
+
+def _added_in_rounds(batch: Batch, history: History) -> Answers:
+    device, labels, matrix = batch.device, batch.labels, batch.whole
+    first_added, counts = labels.first_row[:-1] + labels.labeled, history.sizes[-1] - history.sizes[0]
+    row = history.rows[device.ranges(device.put(first_added), device.put(counts))[0]]
+    ones, start = device.xp.flatnonzero(matrix.targets > 0), matrix.first_target[row]
+    return Answers(device.get(row), device.get(ones[device.xp.searchsorted(ones, start)] - start))
 
 
 def _neighbors(rows: SymbolRows, words: list[Word], settings: Settings, added: Answers | None = None) -> Fitted:
@@ -125,7 +142,7 @@ def _filtered(made: tuple[SymbolRows | BatchWithSymbols, Proposals], words: list
     for name, row in (("annotated", rows.pool[proposals.sense != NO_SENSE]), ("added", added.row)):
         for report, count in zip(fitted.reports, np.bincount(rows.word[row], minlength=len(words)), strict=True):
             report[name] = int(count)
-    return fitted
+    return fitted._replace(added=added)
 
 
 def _taught(made: Lesson, words: list[Word], settings: Settings) -> Fitted:

@@ -21,6 +21,7 @@ from wsdgpu.words import USES, Word
 FORMAT_VERSION = 1
 # The feature templates. Like a text pipeline, they never change under their name.
 FEATURES = "le-1"
+NOTES = "notes.json"
 EXPERT_KINDS: dict[str, Any] = {"linear": LinearExperts, "neighbors": NeighborExperts}
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -51,6 +52,7 @@ class Model:
     report: dict[str, Any] = field(default_factory=dict)  # what happened to each word in training
     vectors: WordVectors | None = None
     encoder: EncoderMark | None = None  # if labeling needs the one that the settings name
+    notes: bytes = b""  # JSON, which only `inspect` reads. Older models have none
 
     @property
     def sense_counts(self) -> np.ndarray:
@@ -89,6 +91,8 @@ class Model:
             _write_arrays(archive, "experts", self.experts)
             if has_own_vectors:
                 _write_arrays(archive, "vectors", self.vectors)
+            if self.notes:
+                archive.writestr(zipfile.ZipInfo(NOTES), self.notes)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Model":
@@ -111,9 +115,8 @@ class Model:
         }
         vectors, encoder = sources[header["vectors"]](), header["encoder"] and EncoderMark(*header["encoder"])
         words = [Word(**{**word, "senses": tuple(word["senses"])}) for word in header["words"]]
-        model = cls(
-            words, experts, Settings(**header["settings"]), header["pipeline"], header["report"], vectors, encoder
-        )
+        settings, notes = Settings(**header["settings"]), archive.read(NOTES) if NOTES in archive.namelist() else b""
+        model = cls(words, experts, settings, header["pipeline"], header["report"], vectors, encoder, notes)
         dense_width = (vectors.width if vectors else 0) + (encoder.width if encoder else 0)
         are_sound = words and all(map(_is_sound, words)) and (not vectors or vectors.is_sound())
         if not (are_sound and experts.is_sound(model.sense_counts, dense_width)):

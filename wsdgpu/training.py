@@ -1,18 +1,20 @@
 """From labeled examples and pools to a model, in batches that fit the memory budget."""
 
+import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from wsdgpu.arrays import offsets_of, spans_within
+from wsdgpu.describing.notes import take_notes
 from wsdgpu.errors import WsdError, import_extra
 from wsdgpu.features.dense import DenseFeatures
 from wsdgpu.inventory import Inventory
 from wsdgpu.learners.batch import Labels, padded
-from wsdgpu.methods import METHODS, Fitted, Group
+from wsdgpu.methods import METHODS, Fitted, Group, learners_rows
 from wsdgpu.model import EncoderMark, Model
 from wsdgpu.progress import progress_bar
 from wsdgpu.semi.filters import Proposals
@@ -45,6 +47,9 @@ class TrainingSet:
     @property
     def rows(self) -> np.ndarray:
         return np.diff(self.inventory.first_example + self.pools.first_example)
+
+    def labeled(self, span: slice) -> pa.Table:
+        return self.inventory.examples[slice(*self.inventory.first_example[[span.start, span.stop]])]
 
     def group(self, span: slice) -> Group:
         inventory, pools = self.inventory, self.pools
@@ -108,6 +113,18 @@ def fit(data: TrainingSet, spans: list[slice], features: list[Any], settings: Se
     return device.map(lambda arguments: method.fit(*arguments), work)
 
 
+def describe(
+    data: TrainingSet, spans: list[slice], features: list[Any], fitted: list[Fitted], settings: Settings
+) -> Iterator[str]:
+    """Each word's notes, as JSON."""
+
+    def one(at: int) -> list[dict[str, Any]]:
+        return take_notes(data.pipeline, data.labeled(spans[at]), learners_rows(features[at]), fitted[at], settings)
+
+    for notes in data.pipeline.device.map(one, range(len(spans))):
+        yield from (json.dumps(word, separators=(",", ":")) for word in notes)
+
+
 def assemble(data: TrainingSet, fitted: list[Fitted], settings: Settings) -> Model:
     words, labeled, pooled = (
         data.inventory.words,
@@ -125,8 +142,8 @@ def assemble(data: TrainingSet, fitted: list[Fitted], settings: Settings) -> Mod
     return Model(words, experts, settings, data.pipeline.name, report, vectors, needed)
 
 
-def train_model(data: TrainingSet, settings: Settings, watch: Stopwatch) -> Model:
-    fitted = []
+def train_model(data: TrainingSet, settings: Settings, watch: Stopwatch, *, with_notes: bool = True) -> Model:
+    fitted, notes = list[Fitted](), list[str]()
     with progress_bar("Training", len(data.inventory.words), "word") as bar:
         for spans in data.batches():
             features = featurize(data, spans, settings, watch)
@@ -134,6 +151,10 @@ def train_model(data: TrainingSet, settings: Settings, watch: Stopwatch) -> Mode
                 for part in fit(data, spans, features, settings):
                     fitted.append(part)
                     bar.update(len(part.reports))
+            if with_notes:
+                with watch.stage("describe"):
+                    notes += describe(data, spans, features, fitted[-len(spans) :], settings)
             del features
     with watch.stage("fit"):
-        return assemble(data, fitted, settings)
+        model = assemble(data, fitted, settings)
+    return replace(model, notes=f"[{','.join(notes)}]".encode()) if notes else model

@@ -50,7 +50,7 @@ def test_train_label_and_score_in_a_row(tmp_path, capsys):
     assert run("score", tmp_path / "a.ans", tmp_path / "key", "--json") == 0
     assert json.loads(capsys.readouterr().out)["recall"] == 0.5
     written = json.loads(report.read_text())
-    assert (written["device"], set(written["seconds"])) == ("cpu", {"read", "annotate", "features", "fit"})
+    assert (written["device"], set(written["seconds"])) == ("cpu", {"read", "annotate", "features", "fit", "describe"})
     assert written["words"]["bank.n"]["pool"] == 16
 
 

@@ -22,12 +22,12 @@ def lesson(cpu, helpful):
 
 @pytest.mark.parametrize("helpful", [True, False])
 def test_the_pool_is_kept_only_where_validation_supports_it(cpu, helpful):
-    experts, (report,) = teach(lesson(cpu, helpful), Settings(method="distill"))
+    experts, (report,), *_ = teach(lesson(cpu, helpful), Settings(method="distill"))
     assert report["validated"] == LABELED and report["added"] == POOL * helpful
     if helpful:
         assert report["right"] > report["right_with_no_pool"]
     else:
-        alone, _ = teach(
+        alone, *_ = teach(
             Lesson(*[random_batch(cpu, 4, senses=[SENSES], labeled=LABELED)] * 2, *lesson(cpu, False)[2:]), Settings()
         )
         np.testing.assert_allclose(np.sort(experts.weights), np.sort(alone.weights), atol=1e-5)

@@ -12,7 +12,7 @@ from typing import Any
 from wsdgpu.errors import WsdError
 from wsdgpu.terminal import printable
 
-COMMANDS = ("demo", "train", "suggest", "label", "score", "reproduce", "doctor")
+COMMANDS = ("demo", "train", "inspect", "suggest", "label", "score", "reproduce", "doctor")
 FAILED = 1
 
 

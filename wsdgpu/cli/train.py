@@ -4,7 +4,7 @@ import argparse
 import json
 import logging
 from collections.abc import Collection
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--report", metavar="FILE.json", type=Path, help="writes stage times and what happened to each word"
+    )
+    parser.add_argument(
+        "--no-notes", action="store_true", help="leaves out the notes for inspect, which quote words of the examples"
     )
     group = parser.add_argument_group("settings")
     group.add_argument("--paper-model", choices=PAPER_MODELS, help="a model of Le et al.'s Table 2")
@@ -102,7 +105,7 @@ def run(arguments: argparse.Namespace) -> int:
         stopwatch=watch,
         **paper | given_settings(arguments),
     )
-    model.save(arguments.output)
+    (replace(model, notes=b"") if arguments.no_notes else model).save(arguments.output)
     if arguments.report:
         report = {
             "device": device.name,

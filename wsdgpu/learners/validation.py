@@ -17,6 +17,7 @@ CALIBRATION_FOLDS = 3
 USUAL_SVM_FACTOR = 3.0
 PRIOR_STRENGTH = 4.0
 FACTOR_STEPS = np.linspace(-1.5, 1.5, 31)
+NO_GUESS = -1
 
 
 class Folds(NamedTuple):
@@ -28,11 +29,12 @@ class Folds(NamedTuple):
     held_by: Array  # the job that leaves each of them out
 
 
-def make_folds(batch: Batch, count: int) -> Folds:
+def make_folds(batch: Batch, count: int, fold: np.ndarray | None = None) -> Folds:
+    """Contexts take turns, unless each labeled row's `fold` is given."""
     labels, put = batch.labels, batch.device.put
     owner = np.repeat(np.arange(len(batch)), labels.labeled)
     rows = np.arange(len(owner)) + (labels.first_row - offsets_of(labels.labeled))[owner]
-    fold = labels.context % count
+    fold = labels.context % count if fold is None else fold
     other_fold, place = np.nonzero(np.arange(count)[:, None] != fold)
     job = owner[place] * count + other_fold
     edges = offsets_of(np.bincount(job, minlength=len(batch) * count))
@@ -47,6 +49,12 @@ def scores_of(jobs: Jobs, rows: Array, job_of_row: Array) -> Array:
     return scores
 
 
+def held_out_scores(learner: str, batch: Batch, folds: Folds, settings: Settings) -> Array:
+    jobs = batch.inner_jobs(folds.word, batch.labeled_columns[folds.word], batch.labels.labeled[folds.word])
+    make_fit(learner, jobs, settings)(folds.training)
+    return scores_of(jobs, folds.rows, folds.held_by)
+
+
 class Calibration(NamedTuple):
     """For each word, on the host."""
 
@@ -54,6 +62,7 @@ class Calibration(NamedTuple):
     loss: np.ndarray  # the log loss at that factor
     right: np.ndarray  # how many held-out rows got a right sense
     held_out: np.ndarray  # of how many; 0 for a word with one context, which leaves nothing to train on
+    guesses: np.ndarray  # for each labeled row, its best sense when held out, or NO_GUESS
 
 
 def calibrate(batch: Batch, folds: Folds, scores: Array) -> Calibration:
@@ -63,11 +72,13 @@ def calibrate(batch: Batch, folds: Folds, scores: Array) -> Calibration:
     arguments = folds.rows, device.put(first), device.put(batch.width), scores, device.put(factors), losses
     device.run(calibration.log_loss, losses.size, batch.shared, *arguments)
     penalized = device.get(losses) + PRIOR_STRENGTH * FACTOR_STEPS**2
-    is_right = batch.shared.targets[batch.shared.first_target[folds.rows] + scores.argmax(axis=1)] > 0
+    best = scores.argmax(axis=1)
+    is_right = batch.shared.targets[batch.shared.first_target[folds.rows] + best] > 0
     is_valid = labels.can_validate
     right = np.add.reduceat(device.get(is_right), first[:-1], dtype=np.int64)
+    guesses = np.where(np.repeat(is_valid, labels.labeled), device.get(best), NO_GUESS)
     return Calibration(
-        factors[penalized.argmin(axis=1)], penalized.min(axis=1), right * is_valid, labels.labeled * is_valid
+        factors[penalized.argmin(axis=1)], penalized.min(axis=1), right * is_valid, labels.labeled * is_valid, guesses
     )
 
 
@@ -76,6 +87,4 @@ def score_factors(learner: str, batch: Batch, settings: Settings) -> np.ndarray:
     if learner != "svm":
         return np.ones(len(batch), np.float32)
     folds = make_folds(batch, CALIBRATION_FOLDS)
-    jobs = batch.inner_jobs(folds.word, batch.labeled_columns[folds.word], batch.labels.labeled[folds.word])
-    make_fit(learner, jobs, settings)(folds.training)
-    return calibrate(batch, folds, scores_of(jobs, folds.rows, folds.held_by)).factor
+    return calibrate(batch, folds, held_out_scores(learner, batch, folds, settings)).factor

@@ -11,6 +11,7 @@ from wsdgpu.arrays import offsets_of
 from wsdgpu.device import Array
 from wsdgpu.learners.batch import Batch, Jobs
 from wsdgpu.learners.linear_experts import LinearExperts
+from wsdgpu.learners.neighbors import Answers
 from wsdgpu.learners.solvers import make_fit
 from wsdgpu.learners.validation import Calibration, calibrate, make_folds, scores_of
 from wsdgpu.semi.filters import Proposals, keep
@@ -33,7 +34,8 @@ class Lesson(NamedTuple):
     scales: Array
 
 
-def teach(lesson: Lesson, settings: Settings) -> tuple[LinearExperts, list[dict[str, Any]]]:
+def teach(lesson: Lesson, settings: Settings) -> tuple[LinearExperts, list[dict[str, Any]], Answers, np.ndarray]:
+    """The experts, a report for each word, the pool rows that they learned from, and the held-out guesses."""
     student, labels = lesson.student, lesson.student.labels
     pooled = labels.rows - labels.labeled
     can_gain = (pooled > 0) & (labels.senses > 1) & labels.can_validate
@@ -56,13 +58,14 @@ def teach(lesson: Lesson, settings: Settings) -> tuple[LinearExperts, list[dict[
     right = np.where(uses_pool, taught.right, alone.right)
     commonest = np.bincount(labels.answer_word[labels.answer_sense == 0], minlength=len(student)) * labels.can_validate
     columns = {
-        "added": added,
+        "added": np.diff(np.searchsorted(added.row, labels.first_row)),
         "validated": alone.held_out,
         "right": right,
         "right_with_no_pool": alone.right,
         "most_frequent": commonest,
     }
-    return experts, [{name: int(column[word]) for name, column in columns.items()} for word in range(len(student))]
+    reports = [{name: int(column[word]) for name, column in columns.items()} for word in range(len(student))]
+    return experts, reports, added, np.where(np.repeat(uses_pool, labels.labeled), taught.guesses, alone.guesses)
 
 
 def _labeled_rows(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
@@ -106,24 +109,24 @@ def _validate(lesson: Lesson, with_pool: np.ndarray, settings: Settings) -> Cali
 
 def _fit_student(
     lesson: Lesson, jobs: Jobs, labeled: tuple[np.ndarray, np.ndarray], with_pool: np.ndarray, settings: Settings
-) -> np.ndarray:
+) -> Answers:
     """Fit to some words' pools, and go on from those weights with labeled rows, which so have the last say.
 
-    `labeled` is those rows and each word's first. Return how many pool rows each word learned from.
+    `labeled` is those rows and each word's first. Return the pool rows that were learned from.
     """
     put, (rows, first) = jobs.device.put, labeled
-    with_pool, edges = with_pool & (np.diff(first) > 0), np.zeros_like(first)
+    with_pool, pool = with_pool & (np.diff(first) > 0), Answers(rows[:0], rows[:0])
     if with_pool.any():
         teacher_rows = Subsets(put(rows), put(first[:-1]), put(np.where(with_pool, first[1:], first[:-1])))
         pool = _label_pools(lesson.teacher, teacher_rows, with_pool, settings)
-        edges = np.searchsorted(pool, lesson.student.labels.first_row)
-        make_fit("svm", jobs, settings)(Subsets(put(pool), put(edges[:-1]), put(edges[1:])))
+        edges = np.searchsorted(pool.row, lesson.student.labels.first_row)
+        make_fit("svm", jobs, settings)(Subsets(put(pool.row), put(edges[:-1]), put(edges[1:])))
     make_fit("svm", jobs, settings)(Subsets(put(rows), put(first[:-1]), put(first[1:])))
-    return np.diff(edges)
+    return pool
 
 
-def _label_pools(batch: Batch, labeled: Subsets, wanted: np.ndarray, settings: Settings) -> np.ndarray:
-    """Return the rows that were labeled and passed the filter."""
+def _label_pools(batch: Batch, labeled: Subsets, wanted: np.ndarray, settings: Settings) -> Answers:
+    """Return the rows that were labeled and passed the filter, with their likeliest senses."""
     device, labels = batch.device, batch.labels
     teacher = batch.inner_jobs(np.arange(len(batch)), batch.shared_columns, labels.labeled)
     make_fit("svm", teacher, settings)(labeled)
@@ -144,12 +147,12 @@ def _label_pools(batch: Batch, labeled: Subsets, wanted: np.ndarray, settings: S
         confidence,
     )
     if settings.filter in ("auto", "none") or not isinstance(batch, BatchWithSymbols):
-        return device.get(rows)
+        return Answers(device.get(rows), device.get(best))
     proposals = Proposals.none(int(pooled.sum()))
     proposals.sense[np.repeat(wanted, pooled)], proposals.confidence[np.repeat(wanted, pooled)] = map(
         device.get, (best, confidence)
     )
-    return keep(batch.symbols, proposals, settings).row
+    return keep(batch.symbols, proposals, settings)
 
 
 def _undo_standardizing(jobs: Jobs, means: Array, scales: Array) -> None:

@@ -43,7 +43,7 @@ def _markable(pools: Pools) -> Pools:
 
 
 def _of_span(data: TrainingSet, span: slice, count: int, settings: Settings) -> dict[str, list[Suggestion]]:
-    pipeline, group, inventory = data.pipeline, data.group(span), data.inventory
+    pipeline, group = data.pipeline, data.group(span)
     found: dict[str, list[Suggestion]] = {word.name: [] for word in group.words}
     if len(group.examples) == group.labels.labeled.sum():
         return found
@@ -51,7 +51,7 @@ def _of_span(data: TrainingSet, span: slice, count: int, settings: Settings) -> 
     group.dense.standardize(batch.whole.dense, np.unique(group.labels.first_row))
     picks = choose(batch.with_dense(batch.whole.dense), resemblances(pipeline, group), count, settings)
     for at, (word, rows) in enumerate(zip(group.words, picks, strict=True), span.start):
-        naming = _naming(word, inventory.examples[inventory.first_example[at] : inventory.first_example[at + 1]])
+        naming = _naming(word, data.labeled(slice(at, at + 1)))
         senses = () if word.senses == NO_SENSES else word.senses
         texts = _texts(pipeline, group.examples.take(arrow_numbers(np.array(rows)))) if rows else []
         found[word.name] = [Suggestion(*naming, senses, rank, *parts) for rank, parts in enumerate(texts, 1)]

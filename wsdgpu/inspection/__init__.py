@@ -1,0 +1,1 @@
+"""Showing what a model has learned, on a terminal and as a web page."""
