@@ -82,7 +82,8 @@ def lesson(pipeline: Pipeline, group: Group, settings: Settings, watch: Stopwatc
         means, scales = group.dense.standardize(dense, group.labels.first_row)
         teacher = batch.with_dense(dense)
         student = batch.with_dense(dense[:, hidden:].copy()) if hidden else teacher
-        return Lesson(student, teacher, means[:, hidden:], scales[:, hidden:])
+        topic = group.dense.vectors.values.shape[1] if group.dense.vectors and not hidden else 0
+        return Lesson(student, teacher, means[:, hidden:], scales[:, hidden:], topic)
 
 
 def symbol_rows(pipeline: Pipeline, group: Group, settings: Settings, watch: Stopwatch) -> SymbolRows:

@@ -4,7 +4,7 @@ import pytest
 import wsdgpu
 from plain import random_batch
 from wsdgpu import sample
-from wsdgpu.semi.teaching import Lesson, teach
+from wsdgpu.semi.teaching import Lesson, teach, topic_shift
 from wsdgpu.settings import Settings
 
 LABELED, POOL, SENSES = 24, 400, 6
@@ -52,3 +52,37 @@ def test_a_teachers_labels_can_go_through_the_ratio_filter(cpu):
         for name in ("none", "ratio")
     ]
     assert added[0] == 11 and added[1] in (0, 6)
+
+
+def test_the_topic_shift_is_the_distance_of_the_means_whatever_the_sample_size():
+    rng = np.random.default_rng(0)
+    for size in (5, 50):
+        for square in (0, 0.5):
+            shifts = [
+                topic_shift(rng.normal(size=(size, 160)), rng.normal(square**0.5, size=(200, 160))) for _ in range(20)
+            ]
+            assert np.mean(shifts) == pytest.approx(square, abs=0.03)
+
+
+def test_a_pool_of_another_domain_is_left_out(cpu):
+    cells = [
+        "protein",
+        "enzyme",
+        "receptor",
+        "gene",
+        "kinase",
+        "membrane",
+        "antibody",
+        "plasmid",
+        "mutation",
+        "tissue",
+        "assay",
+        "peptide",
+    ]
+    rng = np.random.default_rng(0)
+    pool = {
+        "text": [f"The {' '.join(rng.choice(cells, 6))} bank has {' '.join(rng.choice(cells, 6))}." for _ in range(40)]
+    }
+    alone, beside = (wsdgpu.train(sample.LABELED, raw, device=cpu) for raw in ((), pool))
+    assert beside.report["bank.n"]["pool"] == 40 and beside.report["bank.n"]["added"] == 0
+    assert beside.report["bank.n"]["right"] == alone.report["bank.n"]["right"]

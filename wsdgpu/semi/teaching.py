@@ -25,6 +25,8 @@ FOLDS = 4
 TEACHER_FACTOR = 6.0
 # A model drops the features that move no score by more than this. Most are words seen once in a pool.
 NEGLIGIBLE_WEIGHT = 0.002
+# A few labels cannot show that a pool from another domain misleads an expert that teaches itself, but its topics can.
+MOST_TOPIC_SHIFT = 0.3
 
 
 class Lesson(NamedTuple):
@@ -32,6 +34,7 @@ class Lesson(NamedTuple):
     teacher: Batch  # the same rows and targets, perhaps with another dense block
     means: Array  # what was taken from and multiplied into each word's dense columns
     scales: Array
+    topic_columns: int = 0  # the first of the dense block, if the pool's topics must be like those of the labeled rows
 
 
 def teach(lesson: Lesson, settings: Settings) -> tuple[LinearExperts, list[dict[str, Any]], Answers, np.ndarray]:
@@ -39,6 +42,11 @@ def teach(lesson: Lesson, settings: Settings) -> tuple[LinearExperts, list[dict[
     student, labels = lesson.student, lesson.student.labels
     pooled = labels.rows - labels.labeled
     can_gain = (pooled > 0) & (labels.senses > 1) & labels.can_validate
+    for word in np.flatnonzero(can_gain).tolist() if lesson.topic_columns else []:
+        topics = student.whole.dense[slice(*labels.first_row[word : word + 2].tolist()), : lesson.topic_columns]
+        can_gain[word] = (
+            topic_shift(topics[: int(labels.labeled[word])], topics[int(labels.labeled[word]) :]) < MOST_TOPIC_SHIFT
+        )
     taught = _validate(lesson, can_gain, settings) if can_gain.any() else None
     # The mean of the rows is something learned from the pool too, so a word that does without takes its own.
     own_means = _labeled_means(student)
@@ -66,6 +74,13 @@ def teach(lesson: Lesson, settings: Settings) -> tuple[LinearExperts, list[dict[
     }
     reports = [{name: int(column[word]) for name, column in columns.items()} for word in range(len(student))]
     return experts, reports, added, np.where(np.repeat(uses_pool, labels.labeled), taught.guesses, alone.guesses)
+
+
+def topic_shift(labeled: Array, pool: Array) -> float:
+    """The squared distance between two samples' means, less what chance gives, over the first one's variance."""
+    own, other = (float(rows.var(axis=0, ddof=1).sum()) if len(rows) > 1 else 0.0 for rows in (labeled, pool))
+    distance = float(((labeled.mean(axis=0) - pool.mean(axis=0)) ** 2).sum())
+    return (distance - own / len(labeled) - other / len(pool)) / max(own, 1e-6)
 
 
 def _labeled_rows(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
