@@ -1,6 +1,5 @@
 """With a tiny encoder of random weights, made here."""
 
-import re
 import subprocess
 import sys
 
@@ -8,27 +7,14 @@ import numpy as np
 import pytest
 
 import wsdgpu
+from encoders import save_encoder
 from plain import tokenized
 from wsdgpu import sample
-from wsdgpu.features.encoder import Encoder, Window, windows_of
+from wsdgpu.features.encoder import Encoder, Window, sentences_of, windows_of
 from wsdgpu.text.pipeline import NEUTRAL, Pipeline
 
-torch = pytest.importorskip("torch", reason="needs the encoder extra")
 transformers = pytest.importorskip("transformers", reason="needs the encoder extra")
 TEXT = sample.NEW.read_text()
-
-
-def save_encoder(folder, seed):
-    words = sorted(
-        set(re.findall(r"\w+|\S", (sample.LABELED.read_text() + sample.UNLABELED.read_text()).lower())) - {"banks"}
-    )
-    (folder / "vocab.txt").write_text("\n".join(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "##s", *words]))
-    torch.manual_seed(seed)
-    sizes = {"hidden_size": 12, "num_hidden_layers": 6, "num_attention_heads": 2, "intermediate_size": 16}
-    transformers.BertModel(
-        transformers.BertConfig(vocab_size=len(words) + 6, initializer_range=0.3, **sizes)
-    ).save_pretrained(folder)
-    transformers.BertTokenizerFast.from_pretrained(folder).save_pretrained(folder)
 
 
 @pytest.fixture
@@ -55,9 +41,9 @@ def test_a_vector_is_the_mean_of_the_targets_pieces_in_the_fifth_layer(cpu, fold
 def test_a_second_run_encodes_only_what_the_cache_lacks(cpu, folder, monkeypatch):
     windows, encoded = [Window(f"{word} bank", len(word) + 1, len(word) + 5) for word in ("the", "a", "his")], []
     first = Encoder(str(folder), cpu, keep_on_disk=True).encode(windows[:2])
-    again, run = Encoder(str(folder), cpu, keep_on_disk=True), Encoder._run
-    monkeypatch.setattr(Encoder, "_run", lambda self, batch: encoded.extend(batch) or run(self, batch))
-    assert (again.encode(windows)[:2] == first).all() and encoded == windows[2:]
+    again, run = Encoder(str(folder), cpu, keep_on_disk=True), Encoder.pieces
+    monkeypatch.setattr(Encoder, "pieces", lambda self, batch: encoded.extend(batch) or run(self, batch))
+    assert (again.encode(windows)[:2] == first).all() and encoded == ["his bank"]
 
 
 def test_an_encoder_model_labels_and_refuses_other_weights(cpu, folder):
@@ -83,3 +69,16 @@ def test_a_distilled_model_learns_from_the_pool_and_labels_without_torch(cpu, fo
 def test_a_missing_encoder_is_a_clear_error(cpu, tmp_path):
     with pytest.raises(wsdgpu.WsdError, match="cannot load the encoder"):
         wsdgpu.train(sample.LABELED, method="encoder", encoder=str(tmp_path), device=cpu)
+
+
+def test_a_sentence_is_encoded_once_for_all_its_words(cpu, folder, monkeypatch):
+    passages, first = tokenized(Pipeline(NEUTRAL, cpu), ["The bank\n lent  money. A plant grew."]), np.array([1, 3, 6])
+    windows, encoder = (
+        sentences_of(cpu, passages, passages.occurrences(cpu, first, first)),
+        Encoder(str(folder), cpu, keep_on_disk=False),
+    )
+    assert [text[start:end] for text, start, end in windows] == ["bank", "money", "plant"]
+    alone, encoded, pieces = [encoder.encode([window])[0] for window in windows], [], encoder.pieces
+    monkeypatch.setattr(encoder, "pieces", lambda texts: encoded.extend(texts) or pieces(texts))
+    np.testing.assert_allclose(encoder.encode(windows), alone, atol=2e-3)
+    assert sorted(encoded) == ["A plant grew.", "The bank lent money."]

@@ -2,11 +2,13 @@
 
 import hashlib
 import threading
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from wsdgpu.arrays import spans_within
 from wsdgpu.device import Array, Device
 from wsdgpu.errors import WsdError, import_extra
 from wsdgpu.features.encoder_cache import EncoderCache
@@ -19,7 +21,7 @@ from wsdgpu_kernels.primitives import WIDEST_PACK
 WINDOW_TOKENS = 16  # to each side
 DEPTH = 5 / 6
 # Junk such as a long URL can fill a window with pieces; this keeps the target within any encoder's length.
-MOST_SIDE_CHARACTERS = 200
+LONGEST_SIDE = 200  # characters
 
 
 class Window(NamedTuple):
@@ -29,16 +31,27 @@ class Window(NamedTuple):
 
 
 def windows_of(device: Device, passages: Passages, occurrences: Occurrences) -> list[Window]:
-    first, stop = surroundings(device, occurrences, WINDOW_TOKENS)
+    return _windows(device, passages, occurrences, *surroundings(device, occurrences, WINDOW_TOKENS), LONGEST_SIDE)
+
+
+def sentences_of(device: Device, passages: Passages, occurrences: Occurrences) -> list[Window]:
+    """The words of a sentence share their text, which is then encoded once for all."""
+    edges = occurrences.sentence_start, occurrences.sentence_stop
+    return _windows(device, passages, occurrences, *edges, 3 * LONGEST_SIDE)
+
+
+def _windows(
+    device: Device, passages: Passages, occurrences: Occurrences, first: Array, stop: Array, longest: int
+) -> list[Window]:
     edges = [passages.start[first], passages.start[occurrences.first], passages.end[occurrences.last]]
     origin, start, end = characters_before(device, passages.texts.data, device.xp.concatenate(edges)).reshape(3, -1)
     windows = []
     texts = text_between(device, passages, first, stop - 1).to_pylist()
     for text, a, b in zip(texts, (start - origin).tolist(), (end - origin).tolist(), strict=True):
         # The bars keep a space beside the target, if there is one.
-        left = " ".join(f"{text[:a]}|".split())[:-1][-MOST_SIDE_CHARACTERS:]
-        right = " ".join(f"|{text[b:]}".split())[1:][:MOST_SIDE_CHARACTERS]
-        target = text[a:b][:MOST_SIDE_CHARACTERS]
+        left = " ".join(f"{text[:a]}|".split())[:-1][-longest:]
+        right = " ".join(f"|{text[b:]}".split())[1:][:longest]
+        target = " ".join(text[a:b].split())[:longest]
         windows.append(Window(left + target + right, len(left), len(left) + len(target)))
     return windows
 
@@ -52,7 +65,7 @@ class Encoder:
         transformers.logging.disable_progress_bar()
         self.device = device
         self.place = f"cuda:{device.gpu}" if device.is_gpu and self.torch.cuda.is_available() else "cpu"
-        self.batch_size = 32 if self.place == "cpu" else 512
+        self.batch_pieces = 1280 if self.place == "cpu" else 20_000
         try:
             config = transformers.AutoConfig.from_pretrained(name)
             config.num_hidden_layers = round(config.num_hidden_layers * DEPTH)
@@ -75,31 +88,37 @@ class Encoder:
     def encode(self, windows: Sequence[Window]) -> np.ndarray:
         vectors = np.zeros((len(windows), self.width), np.float16)
         missing = self._cache.read(windows, vectors) if self._cache else list(range(len(windows)))
-        if not missing:
-            return vectors
-        with self._turn:
-            lengths = [len(pieces) for pieces in self.tokenizer([windows[at].text for at in missing])["input_ids"]]
-        order = np.array(missing)[np.argsort(lengths, kind="stable")]  # Windows of one length need no padding.
-        for chosen in np.split(order, range(self.batch_size, len(order), self.batch_size)):
-            batch = [windows[at] for at in chosen]
+        sharing: dict[str, list[int]] = defaultdict(list)
+        for at in missing:
+            sharing[windows[at].text].append(at)
+        for texts in self._batches(list(sharing)):
             with self._turn:
                 self.device.stop_if_abandoned()
-                found = self._run(batch)
-            vectors[chosen, : found.shape[1]] = found
+                spans, states = self.pieces(texts)
+            for text, span, state in zip(texts, spans, states, strict=True):
+                edges = np.array([windows[at][1:] for at in sharing[text]])
+                target = ((span[:, 1] > edges[:, :1]) & (span[:, 0] < edges[:, 1:])).astype(np.float32)
+                vectors[sharing[text], : state.shape[1]] = target @ state / np.maximum(target.sum(1, keepdims=True), 1)
             if self._cache:
-                self._cache.write(batch, vectors[chosen])
+                done = [at for text in texts for at in sharing[text]]
+                self._cache.write([windows[at] for at in done], vectors[done])
         return vectors
 
-    def _run(self, windows: Sequence[Window]) -> np.ndarray:
-        torch, (texts, starts, ends) = self.torch, zip(*windows, strict=True)
+    def pieces(self, texts: list[str]) -> tuple[Any, Any]:
+        """For each text, the characters that its word pieces span, and their vectors. Padding spans none."""
+        torch = self.torch
         if torch.get_num_threads() > self.device.threads:
             torch.set_num_threads(self.device.threads)
-        inputs = self.tokenizer(
-            list(texts), padding=True, truncation=True, return_offsets_mapping=True, return_tensors="pt"
-        )
-        spans = inputs.pop("offset_mapping")
-        target = (spans[..., 1] > torch.tensor(starts)[:, None]) & (spans[..., 0] < torch.tensor(ends)[:, None])
-        share = (target / target.sum(1, keepdim=True).clamp(min=1)).to(self.place)
+        inputs = self.tokenizer(texts, padding=True, truncation=True, return_offsets_mapping=True, return_tensors="pt")
+        spans = inputs.pop("offset_mapping").numpy()
         with torch.inference_mode():
-            states = self.network(**inputs.to(self.place)).last_hidden_state
-            return torch.einsum("wp,wpd->wd", share, states).cpu().numpy()
+            return spans, self.network(**inputs.to(self.place)).last_hidden_state.cpu().numpy()
+
+    def _batches(self, texts: list[str]) -> list[list[str]]:
+        """Texts of one length need no padding."""
+        with self._turn:
+            lengths = np.array(
+                [len(pieces) for pieces in self.tokenizer(texts)["input_ids"]] if texts else [], np.int64
+            )
+        order = np.argsort(lengths, kind="stable")
+        return [[texts[at] for at in order[span]] for span in spans_within(lengths[order], self.batch_pieces)]
