@@ -17,6 +17,8 @@ GIVEN_TOKEN = pa.struct(
     ]
 )
 
+POS_OF_TYPE = {"1": "n", "2": "v", "3": "a", "4": "r", "5": "a"}  # the digit after the % of a WordNet sense key
+
 # Occurrences of known words in their contexts, to learn from or to label.
 EXAMPLES = pa.schema(
     [
@@ -60,8 +62,9 @@ RECORDS = pa.schema(
         ("pos", pa.string()),
         ("sense", pa.string()),
         ("probability", pa.float32()),
-        ("source", pa.string()),  # "expert", "lesk", or "fallback" where no evidence chose the sense
+        ("source", pa.string()),  # "expert", "only-sense", "lesk", or "fallback" where no evidence chose it
     ]
 )
+WORDNET_COLUMNS = ("synset", "supersense", "gloss")  # strings, for the senses of an all-words model
 RANKED_SENSES = pa.field("ranked", pa.list_(pa.struct([("sense", pa.string()), ("probability", pa.float32())])))
 SENTENCE = pa.field("sentence", pa.string())

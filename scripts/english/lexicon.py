@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from scripts.english.treebank import Treebank
+from wsdgpu.schemas import POS_OF_TYPE
 from wsdgpu.text.inflection import regular_forms
 from wsdgpu_kernels import tagger
 from wsdgpu_kernels.tagset import IN
 
 FILES = {"n": "noun", "v": "verb", "a": "adj"}
-POS_OF_SENSE_KEY = dict(zip("12345", "nvara", strict=True))
 CONTRACTIONS = {"'m": "be", "'re": "be", "'s": "be", "'ve": "have", "'d": "have"}
 # Rarer words would teach the tagger to trust a tag set that it will not have for new text.
 WELL_KNOWN = 12
@@ -22,7 +22,7 @@ def tagged_counts(wordnet: Path) -> dict[str, dict[str, int]]:
     counts: dict[str, dict[str, int]] = defaultdict(dict)
     for line in (wordnet / "index.sense").read_text().splitlines():
         key, _, _, count = line.split()
-        lemma, pos = key.split("%")[0], POS_OF_SENSE_KEY[key.split("%")[1][0]]
+        lemma, pos = key.split("%")[0], POS_OF_TYPE[key.split("%")[1][0]]
         if lemma.isalpha():
             counts[lemma][pos] = counts[lemma].get(pos, 0) + int(count)
     return dict(counts)

@@ -10,7 +10,7 @@ from wsdgpu.evaluation.scorer import GRAINS, score
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("answers", metavar="ANSWERS", help="lines of 'item id sense' or 'id sense'")
     parser.add_argument(
-        "key", metavar="KEY", help="the right senses: a key, a labeled table or a labeled Senseval file"
+        "key", metavar="KEY", help="the right senses: a key, a labeled table, a labeled Senseval file or SemCor"
     )
     parser.add_argument("--sensemap", metavar="FILE", help="the parents of senses, for coarse and mixed grain")
     parser.add_argument("--grain", choices=GRAINS, default="fine", help="default: %(default)s")

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 
 from wsdgpu.errors import WsdError
+from wsdgpu.formats.all_words import read_tagged_texts, tagged_examples
 from wsdgpu.formats.batches import gather, with_empty_columns
 from wsdgpu.formats.conllu import read_conllu
 from wsdgpu.formats.corpus_csv import read_csv
@@ -108,6 +109,15 @@ class Reader:
                 else:
                     for doc, text in zip(examples["id"].to_pylist(), examples["text"].to_pylist(), strict=True):
                         yield from cut_document(doc, [text.encode()], piece_bytes)
+            case "all-words":
+                with stream.local_copy(".xml") as path:
+                    texts = read_tagged_texts(path)
+                names_targets = self.targets and any(one.instances for one in texts)
+                for tagged in texts:
+                    if names_targets:
+                        yield with_empty_columns(tagged_examples([tagged]), self.carried)
+                    else:
+                        yield from cut_document(f"{stream.name}:{tagged.name}", [tagged.text.encode()], piece_bytes)
             case table if self.targets and holds_examples(source.location, self.targets, stream.encoding):
                 options = replace(self.options, target_columns=target_columns(self.targets))
                 for rows in TABLE_READERS[table](stream, options):

@@ -4,6 +4,7 @@ import codecs
 import re
 
 from wsdgpu.errors import WsdError
+from wsdgpu.formats.all_words import is_all_words
 from wsdgpu.formats.senseval import is_senseval
 from wsdgpu.formats.streams import Stream
 
@@ -40,7 +41,9 @@ def detect_format(stream: Stream, stated: str | None) -> str:
             found = opening.lastgroup
         elif "<" in sample[:64] and is_senseval(stream.head):
             found = "senseval"
-    if found not in ("parquet", "xlsx", "senseval"):
+        elif "<" in sample[:64] and is_all_words(stream.head):
+            found = "all-words"
+    if found not in ("parquet", "xlsx", "senseval", "all-words"):
         if stream.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and sample.startswith("\ufffd"):
             raise WsdError("this seems to be UTF-16. Save it as UTF-8, or give --encoding utf-16")
         if not stated and (sample.startswith("%PDF-") or _count_controls(sample) > 1 + len(sample) // 100):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from wsdgpu.errors import WsdError
+from wsdgpu.formats.all_words import is_all_words, read_tagged_texts, tagged_files
 from wsdgpu.formats.labeled_table import DEFAULT_COLUMNS, Columns, row_ids
 from wsdgpu.formats.senseval import is_senseval, read_senseval, split_item
 from wsdgpu.formats.tables import TABLE_ENDINGS, read_rows
@@ -25,7 +26,7 @@ _Entry = tuple[str, str | None, str, list[str]]  # place, item, id, senses
 def read_key(
     path: str | Path, *, columns: Columns = DEFAULT_COLUMNS, encoding: str | None = None
 ) -> dict[str, list[str]]:
-    """The right senses by id, from a key, a labeled table or a labeled lexical sample.
+    """The right senses by id, from a key, a labeled table, a labeled lexical sample or SemCor.
 
     An id that several items use is stored as "item id"; `find_instance` looks up either kind.
     """
@@ -131,6 +132,9 @@ def _key_entries(path: Path, columns: Columns, encoding: str | None) -> Iterator
     elif path.is_file() and is_senseval(read_head(path)):
         table = read_senseval(path, encoding)
         yield from zip(*(table[name].to_pylist() for name in ("place", "item", "id", "senses")), strict=True)
+    elif path.is_dir() or (path.is_file() and is_all_words(read_head(path))):
+        for text in (text for file in tagged_files(path) for text in read_tagged_texts(file)):
+            yield from ((one.place, None, one.id, one.senses) for one in text.instances)
     elif lines := list(_lines(path, encoding)):
         for place, item, identifier, tags in _entries(lines, _has_item_column([fields for _, fields in lines])):
             yield place, item, identifier, list(dict.fromkeys(map(_unescape, tags)))

@@ -10,6 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from wsdgpu.errors import WsdError
+from wsdgpu.formats.all_words import TaggedText, is_all_words, read_tagged_texts, tagged_examples, tagged_files
 from wsdgpu.formats.keys import find_instance, read_key
 from wsdgpu.formats.labeled_table import DEFAULT_COLUMNS, Columns, names_targets, read_labeled_table
 from wsdgpu.formats.senseval import is_senseval, read_senseval
@@ -19,7 +20,7 @@ from wsdgpu.formats.whole_file import read_head
 from wsdgpu.schemas import EXAMPLES
 
 _CONLLU = re.compile(r"\.conllu(\.\w+)?$", re.IGNORECASE)
-_FORMATS = f"a Senseval lexical sample, CoNLL-U, or a table ({', '.join(TABLE_ENDINGS)})"
+_FORMATS = f"a Senseval lexical sample, SemCor, all-words XML, CoNLL-U, or a table ({', '.join(TABLE_ENDINGS)})"
 
 
 def read_examples(
@@ -39,12 +40,13 @@ def read_examples(
     if not files:
         raise WsdError("no file of examples was given")
     senses = None if key is None else read_key(Path(key), columns=columns, encoding=encoding)
-    tables = {}
+    tables, left_out = {}, Counter[str]()
     for file in files.values():
-        table = _read_file(file, columns, encoding, labeled, has_key=key is not None)
+        table = _read_file(file, columns, encoding, labeled, key is not None, left_out)
         if not table.num_rows:
             raise WsdError(f"{file}: holds no instances")
         tables[file] = table if senses is None else _with_senses(table, senses)
+    _report(left_out)
     examples = pa.concat_tables(tables.values())
     if labeled:
         _check_senses(examples, key)
@@ -52,20 +54,41 @@ def read_examples(
     return examples
 
 
+def read_tagged(paths: Iterable[PathLike], key: PathLike | None = None) -> list[TaggedText]:
+    """Read SemCor and all-words XML as whole texts. `key` gives senses by instance id."""
+    left_out, senses = Counter[str](), {} if key is None else read_key(Path(key))
+    files = {file.resolve(): file for path in paths for file in tagged_files(Path(path))}
+    texts = [text for file in files.values() for text in read_tagged_texts(file, left_out)]
+    _report(left_out)
+    return [
+        text._replace(instances=[one._replace(senses=senses.get(one.id, one.senses)) for one in text.instances])
+        for text in texts
+    ]
+
+
+def _report(left_out: Counter[str]) -> None:
+    if causes := [f"{count:,} {cause}" for cause, count in left_out.items() if count]:
+        logging.getLogger(__name__).info("Left out of SemCor: %s", " and ".join(causes))
+
+
 def holds_examples(path: PathLike, columns: Columns = DEFAULT_COLUMNS, encoding: str | None = None) -> bool:
     """Whether this is a local file that names its own target words, unlike a corpus."""
     file = Path(path)
     if not os.path.isfile(file):  # unlike Path.is_file, this takes a URL of any length
         return False
-    return names_targets(file, columns, encoding) if _is_table(file) else is_senseval(read_head(file))
+    return names_targets(file, columns, encoding) if _is_table(file) else _is_xml(file)
 
 
 def _is_table(file: Path) -> bool:
     return file.suffix.lower() in TABLE_ENDINGS
 
 
+def _is_xml(file: Path) -> bool:
+    return is_senseval(head := read_head(file)) or is_all_words(head)
+
+
 def _is_readable(file: Path) -> bool:
-    return _is_table(file) or bool(_CONLLU.search(file.name)) or is_senseval(read_head(file))
+    return _is_table(file) or bool(_CONLLU.search(file.name)) or _is_xml(file)
 
 
 def _files(path: Path) -> list[Path]:
@@ -90,13 +113,17 @@ def _files(path: Path) -> list[Path]:
     return readable
 
 
-def _read_file(file: Path, columns: Columns, encoding: str | None, labeled: bool, has_key: bool) -> pa.Table:
+def _read_file(
+    file: Path, columns: Columns, encoding: str | None, labeled: bool, has_key: bool, left_out: Counter[str]
+) -> pa.Table:
     if _is_table(file):
         return read_labeled_table(file, columns, encoding=encoding, labeled=labeled and not has_key)
     if _CONLLU.search(file.name):
         from wsdgpu.formats.conllu import read_conllu_examples
 
         return read_conllu_examples(file, encoding=encoding, labeled=labeled)
+    if is_all_words(read_head(file)):
+        return tagged_examples(read_tagged_texts(file, left_out))
     return read_senseval(file, encoding)
 
 

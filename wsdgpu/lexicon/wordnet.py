@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from wsdgpu.errors import WsdError
+from wsdgpu.schemas import POS_OF_TYPE
 
 T = TypeVar("T")
 Folder: TypeAlias = Path | zipfile.Path
 
 DATA_FILES = {"n": "data.noun", "v": "data.verb", "a": "data.adj", "r": "data.adv"}
-POS_OF_TYPE = {"1": "n", "2": "v", "3": "a", "4": "r", "5": "a"}
 HOW_TO_GET = (
     "Install Debian's wordnet-base and wordnet-sense-index, or run `python -m nltk.downloader wordnet`, "
     "or unpack Princeton's WordNet 3.0 and name its folder with --wordnet"
@@ -24,6 +24,7 @@ HOW_TO_GET = (
 _VARIABLES = ("WNSEARCHDIR", "WNHOME", "NLTK_DATA")
 _USUAL_PLACES = ("~/nltk_data", "/usr/share/wordnet", "/usr/local/WordNet-3.0", "/usr/share/nltk_data")
 _INSIDE = ("", "dict", "wordnet", "wordnet.zip", "corpora/wordnet", "corpora/wordnet.zip")
+_UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 _EXAMPLE = re.compile(r'"([^"]+)"')
 
 
@@ -32,6 +33,7 @@ class Synset(NamedTuple):
     definition: str
     examples: tuple[str, ...]
     pointers: tuple[tuple[str, int], ...]  # a symbol such as @, and a place in `WordNet.synsets`
+    frames: tuple[str, ...] = ()  # the numbers of a verb's sentence frames
 
 
 class Sense(NamedTuple):
@@ -53,19 +55,28 @@ def find_wordnet(folder: str | os.PathLike[str] | None = None) -> Folder:
     named = [place for name in _VARIABLES for place in os.environ.get(name, "").split(os.pathsep) if place]
     for place in [folder] if folder else [*named, *_USUAL_PLACES]:
         for path in (Path(os.path.expanduser(place), inside) for inside in _INSIDE):
-            found: Folder = zipfile.Path(path, "wordnet/") if zipfile.is_zipfile(path) else path
-            if (found / DATA_FILES["n"]).is_file():
-                return found
+            try:
+                found: Folder = zipfile.Path(path, "wordnet/") if zipfile.is_zipfile(path) else path
+                if (found / DATA_FILES["n"]).is_file():
+                    return found
+            except _UNREADABLE as error:
+                raise WsdError(f"the WordNet in {path} cannot be read ({error})") from error
     raise WsdError(f"there is no WordNet in {folder or 'any of the usual places'}. {HOW_TO_GET}")
+
+
+def read_part(folder: Folder, name: str) -> str:
+    try:
+        if not (folder / name).is_file():
+            raise WsdError(f"the WordNet in {folder} lacks {name}. {HOW_TO_GET}")
+        return (folder / name).read_bytes().decode("utf-8-sig", "replace")
+    except _UNREADABLE as error:
+        raise WsdError(f"the WordNet in {folder} cannot be read ({error})") from error
 
 
 class WordNet:
     def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
-        try:
-            self.folder = find_wordnet(folder)
-            lines = {name: self._lines(name) for name in (*DATA_FILES.values(), "index.sense")}
-        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
-            raise WsdError(f"the WordNet in {folder or 'its usual place'} cannot be read ({error})") from error
+        self.folder = find_wordnet(folder)
+        lines = {name: self._lines(name) for name in (*DATA_FILES.values(), "index.sense")}
         self._places: dict[str, dict[str, int]] = {}  # by part of speech and offset
         count = 0
         for pos, name in DATA_FILES.items():
@@ -84,6 +95,11 @@ class WordNet:
     def examples(self) -> list[str]:
         return [example for synset in self.synsets for example in synset.examples]
 
+    @property
+    def supersenses(self) -> list[str]:
+        """The names of the lexicographers' files, by the numbers that sense keys give them."""
+        return list(self._parsed("lexnames", self._lines("lexnames"), lambda line: line.split()[1]))
+
     @cached_property
     def _by_lemma(self) -> dict[str, list[Sense]]:
         by_lemma = defaultdict(list)
@@ -92,9 +108,7 @@ class WordNet:
         return by_lemma
 
     def _lines(self, name: str) -> list[tuple[int, str]]:
-        if not (self.folder / name).is_file():
-            raise WsdError(f"the WordNet in {self.folder} lacks {name}. {HOW_TO_GET}")
-        lines = (self.folder / name).read_bytes().decode("utf-8-sig", "replace").splitlines()
+        lines = read_part(self.folder, name).splitlines()
         return [(number, line) for number, line in enumerate(lines, 1) if line[:1].strip()]  # The licence is indented.
 
     def _parsed(self, name: str, lines: list[tuple[int, str]], parse: Callable[[str], T]) -> Iterator[T]:
@@ -115,7 +129,8 @@ class WordNet:
             (parts[at], self._places[parts[at + 2]][parts[at + 1]])
             for at in range(end + 1, end + 4 * int(parts[end]), 4)
         ]
-        return Synset(tuple(lemmas), *split_gloss(gloss), tuple(pointers))
+        frames = parts[end + 4 * len(pointers) + 3 :: 3]
+        return Synset(tuple(lemmas), *split_gloss(gloss), tuple(pointers), tuple(frames))
 
     def _sense(self, line: str) -> Sense:
         key, offset, number, tag_count = line.split()
