@@ -37,7 +37,10 @@ def accuracy(datasets: Datasets, sample: LexicalSample, settings: Settings, devi
     fold = np.concatenate([rng.permutation(count) % FOLDS if count > 1 else [FOLDS] for count in counts])
     for held in range(FOLDS):
         model = train_model(
-            replace(data, inventory=take_inventory(data.pipeline, examples.filter(fold != held))), settings, Stopwatch()
+            replace(data, inventory=take_inventory(data.pipeline, examples.filter(fold != held))),
+            settings,
+            Stopwatch(),
+            with_notes=False,
         )
         test = examples.filter(fold == held)
         senses = Labeler(model, device).label_examples(test).records["sense"].to_pylist()

@@ -54,7 +54,7 @@ def main() -> None:
             for name, (corpus, settings) in runs.items():
                 data = gather_training_set(read_examples(sample.train), corpus, sample.test, settings, device)
                 models = (
-                    train_model(with_fewer_labels(data, size, seed), settings, Stopwatch())
+                    train_model(with_fewer_labels(data, size, seed), settings, Stopwatch(), with_notes=False)
                     for size in SIZES
                     for seed in range(SEEDS)
                 )

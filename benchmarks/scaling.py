@@ -57,10 +57,12 @@ def main() -> None:
 
     def rows(sweep: str) -> Iterator[list[Any]]:
         for device in devices:
-            train_model(subset(data, largest, 50, device), settings, Stopwatch())  # Loads the kernels.
+            train_model(
+                subset(data, largest, 50, device), settings, Stopwatch(), with_notes=False
+            )  # Loads the kernels.
             for chosen, size in sweeps[sweep]:
                 part, watch = subset(data, chosen, size, device), Stopwatch()
-                train_model(part, settings, watch)
+                train_model(part, settings, watch, with_notes=False)
                 pool = len(part.pools.examples) // len(chosen)
                 yield [
                     device.name,

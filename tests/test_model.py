@@ -10,7 +10,8 @@ import pytest
 
 import wsdgpu
 from wsdgpu import sample
-from wsdgpu.model import FORMAT_VERSION, Model
+from wsdgpu.model import Model
+from wsdgpu.model_file import FORMAT_VERSION
 
 STORED = Path(__file__).with_name("stored_models")
 

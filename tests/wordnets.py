@@ -32,4 +32,5 @@ def write_wordnet(folder, synsets=SMALL):
     for pos, name in FILES.items():
         (folder / f"data.{name}").write_text("\n".join(lines[pos]) + "\n")
     (folder / "index.sense").write_text("\n".join(sorted(index)) + "\n")
+    (folder / "lexnames").write_text("00\tall.things\t1\n")
     return folder

@@ -7,23 +7,20 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-import pyarrow as pa
-
 from wsdgpu.device import Device, open_device
-from wsdgpu.errors import WsdError
-from wsdgpu.formats.labeled import read_examples
-from wsdgpu.formats.labeled_table import DEFAULT_COLUMNS, Columns, examples_from_table
+from wsdgpu.formats.labeled_table import DEFAULT_COLUMNS, Columns
 from wsdgpu.formats.losses import OnLoss, refuse
-from wsdgpu.frames import label_frame, to_arrow
-from wsdgpu.gathering import Reading, are_paths, gather_training_set, with_sentences
-from wsdgpu.labeling.labeler import Labeler, LabelOptions
+from wsdgpu.frames import label_frame
+from wsdgpu.gathering import Reading, gather_training_set, with_sentences
+from wsdgpu.labeling.labeler import Labeler
+from wsdgpu.labeling.options import LabelOptions
 from wsdgpu.learners.estimators import check_solver
 from wsdgpu.lexicon.dictionary import read_dictionary
 from wsdgpu.lexicon.lesk import Lesk
 from wsdgpu.lexicon.wordnet import WordNet
+from wsdgpu.loading import AnyModel, load_model
 from wsdgpu.methods import METHODS
 from wsdgpu.model import Model
-from wsdgpu.schemas import EXAMPLES
 from wsdgpu.semi.annotation import lesk_proposals
 from wsdgpu.semi.extra_examples import read_sentences
 from wsdgpu.settings import Settings
@@ -62,7 +59,7 @@ def train(
     check_solver(chosen, device)
     reading = Reading(columns, encoding, on_loss or refuse)
     with watch.stage("read"):
-        table = _labeled_examples(labeled, key, reading)
+        table = reading.examples(labeled, key)
         sentences = read_sentences(examples, columns.text, encoding)
         entries = read_dictionary(dictionary, encoding) if dictionary else []
         lexicon = WordNet(wordnet) if METHODS[chosen.method].uses_lesk else None
@@ -79,42 +76,29 @@ def train(
     return train_model(data, chosen, watch)
 
 
-def _labeled_examples(labeled: Any, key: str | os.PathLike[str] | None, reading: Reading) -> pa.Table:
-    if are_paths(labeled):
-        return read_examples(labeled, key=key, columns=reading.columns, encoding=reading.encoding)
-    if key is not None:
-        raise WsdError("a key goes with labeled files; a frame brings its own senses")
-    table = to_arrow(labeled)
-    if not len(table):
-        raise WsdError("there are no labeled examples")
-    return table if table.schema == EXAMPLES else examples_from_table(table, reading.columns, labeled=True)
-
-
 def label(
     texts: Any,
-    model: Model | str | os.PathLike[str],
+    model: AnyModel | str | os.PathLike[str] | None = None,
     *,
-    top: int = 0,
-    sentence: bool = False,
-    min_probability: float = 0.0,
     columns: Columns = DEFAULT_COLUMNS,
     carry: Sequence[str] = (),
     targets: bool = False,
     device: Device | str = "auto",
+    **options: Any,
 ) -> Any:
     """Label a string, a list of strings or a data frame, and give the records as an Arrow table or a like frame.
 
-    With `targets`, each row names the word to label, as the rows of a labeled table do.
+    With no model, the built-in one labels all words. With `targets`, each row names the word to label, as the rows of
+    a labeled table do. `options` are the fields of `LabelOptions`.
     """
-    model = model if isinstance(model, Model) else Model.load(model)
-    labeler = _labeler(model, device).with_options(LabelOptions(top, sentence, min_probability))
+    labeler = _labeler(load_model(model), device, LabelOptions(**options))
     return label_frame(labeler, texts, columns=columns, carry=carry, targets=targets)
 
 
-@lru_cache(maxsize=1)
-def _labeler(model: Model, device: Device | str) -> Labeler:
+@lru_cache(maxsize=2)
+def _labeler(model: AnyModel, device: Device | str, options: LabelOptions) -> Labeler:
     """Putting a model on a device costs far more than labeling a sentence, and callers often label in a loop."""
-    return Labeler(model, _opened(device))
+    return Labeler(model, _opened(device), options)
 
 
 def _opened(device: Device | str) -> Device:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wsdgpu.arrays import lookup_table, strings
-from wsdgpu.device import Array
+from wsdgpu.device import Array, Device
 from wsdgpu.text.pipeline import UNIVERSAL, Pipeline
 from wsdgpu.text.tokenizer import Passages, Texts
 from wsdgpu_kernels import matching, tagset
@@ -31,6 +31,11 @@ class Word:
     capitals: bool  # whether it matches only when written in capitals
     senses: tuple[str, ...]  # the most frequent in the labeled data first
     forms: dict[str, str]  # the spellings that match, each with the USES in which it does
+
+
+def uses_of(device: Device, passages: Passages, occurrences: Occurrences) -> Array:
+    """The USES of occurrences whose sentences are tagged."""
+    return device.put(USE_OF_TAG)[passages.tokens.tag[occurrences.first]]
 
 
 class Candidates(NamedTuple):
@@ -94,13 +99,10 @@ class Matcher:
         for capitals, _, _, number, form, use in sorted(claims):
             table[self.forms.number[form], int(capitals) :, USES.index(use)] = -number
         self.table = pipeline.device.put(table)
-        self._use_of_tag = pipeline.device.put(USE_OF_TAG)
-
-    def uses(self, passages: Passages, occurrences: Occurrences) -> Array:
-        """The USES of occurrences whose sentences are tagged."""
-        return self._use_of_tag[passages.tokens.tag[occurrences.first]]
 
     def resolve(self, passages: Passages, candidates: Candidates) -> Array:
         """Each candidate's word, or NO_WORD."""
         capitals = (passages.tokens.shape[candidates.occurrences.first] & CAPITALS != 0).astype(np.int64)
-        return self.table[candidates.phrase, capitals, self.uses(passages, candidates.occurrences)].astype(np.int64)
+        return self.table[
+            candidates.phrase, capitals, uses_of(self.forms.pipeline.device, passages, candidates.occurrences)
+        ].astype(np.int64)

@@ -11,6 +11,7 @@ import numpy as np
 
 # C-contiguous arrays on the kernel's device, as element type and number of dimensions.
 U8: TypeAlias = Annotated[Any, "uint8", 1]
+I8: TypeAlias = Annotated[Any, "int8", 1]
 U32: TypeAlias = Annotated[Any, "uint32", 1]
 I32: TypeAlias = Annotated[Any, "int32", 1]
 I64: TypeAlias = Annotated[Any, "int64", 1]

@@ -40,6 +40,10 @@ def prefetch(array: Any, at: int) -> None:
     """Start fetching a flat index into the cache. The GPU hides that wait behind other threads instead."""
 
 
+def multiply_add(a: Pack, b: Pack, c: Pack) -> Pack:
+    """`a * b + c`, in one instruction where there is one."""
+
+
 def maximum(a: Pack, b: Pack) -> Pack:
     """The larger of each pair."""
 

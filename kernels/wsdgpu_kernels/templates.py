@@ -115,3 +115,16 @@ def extract(row: int, tokens: Tokens, occurrences: Occurrences, keys: I64x2, cou
     count = local(tokens, first, last, start, stop, out, 0)
     count = topical(tokens, first, last, occurrences.document_start[row], occurrences.document_stop[row], out, count)
     counts[row] = syntactic(tokens, first, last, start, stop, out, count)
+
+
+@per_item
+def extract_near(row: int, tokens: Tokens, occurrences: Occurrences, keys: I64x2, counts: I64) -> None:
+    """Only what the occurrence's own sentence shows nearby, for when every word of a text is an occurrence."""
+    first, last, out = occurrences.first[row], occurrences.last[row], keys[row]
+    start, stop = occurrences.sentence_start[row], occurrences.sentence_stop[row]
+    count = local(tokens, first, last, start, stop, out, 0)
+    for at in range(max(start, first - SMALL_WINDOW), min(stop, last + 1 + SMALL_WINDOW)):
+        if (at < first or at > last) and is_content(tokens, at):
+            out[count] = mix(SMALL_TOPIC, tokens.lemma[at])
+            count += 1
+    counts[row] = syntactic(tokens, first, last, start, stop, out, count)

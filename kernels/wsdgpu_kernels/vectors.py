@@ -1,7 +1,7 @@
 """A dense block for each occurrence: weighted sums of its neighbors' word vectors, each scaled to a set length."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from wsdgpu_kernels.annotated import Occurrences, Tokens
 from wsdgpu_kernels.hashing import MISSING, below, find
@@ -22,6 +22,7 @@ from wsdgpu_kernels.kernel import (
 )
 from wsdgpu_kernels.linear import ONE, ZERO
 from wsdgpu_kernels.primitives import (
+    Pack,
     atomic_add,
     block_sum,
     load,
@@ -68,15 +69,17 @@ class Sums(NamedTuple):
     needs: I64
     weights: F32x2  # zero past a sum's reach
     length: F32
+    first_column: I64  # and the width of the block. A sum may take just the first numbers of each vector
 
 
 def common_limit(tokens: Tokens, at: int) -> int:
-    return (COMMON_WITHOUT if tokens.tag[at] == UNTAGGED else COMMON_WITH_TAGS) if is_content(tokens, at) else 0
+    limit = COMMON_WITHOUT if tokens.tag[uint64(at)] == UNTAGGED else COMMON_WITH_TAGS
+    return limit * int64(is_content(tokens, at))
 
 
 def traits(tokens: Tokens, occurrences: Occurrences, row: int, at: int, rank: int) -> int:
-    first, last = occurrences.first[row], occurrences.last[row]
-    found = (LEFT if at < first else RIGHT) | (CONTENT if 0 < common_limit(tokens, at) <= rank else 0)
+    first, last, limit = occurrences.first[row], occurrences.last[row], common_limit(tokens, at)
+    found = (LEFT if at < first else RIGHT) | CONTENT * (int64(limit > 0) & int64(limit <= rank))
     if occurrences.sentence_start[row] <= at < occurrences.sentence_stop[row]:
         relation = 1 << int64(tokens.relation[at]) if first <= at + int64(tokens.head[at]) <= last else 0
         is_head = first + int64(tokens.head[first]) == at or last + int64(tokens.head[last]) == at
@@ -87,6 +90,42 @@ def traits(tokens: Tokens, occurrences: Occurrences, row: int, at: int, rank: in
     return found
 
 
+def rank_of(tokens: Tokens, vocabulary: Vocabulary, known_ranks: I32, at: int) -> int:
+    """A token is near many occurrences. The first to ask notes its rank, and any that race with it note the same."""
+    if not known_ranks[uint64(at)]:
+        rank = find(vocabulary.slots, 0, len(vocabulary.slots), tokens.lemma[at])
+        rank = find(vocabulary.slots, 0, len(vocabulary.slots), tokens.word[at]) if rank == MISSING else rank
+        for line in range(0, vocabulary.vectors.shape[1], 64):
+            prefetch(vocabulary.vectors, rank * vocabulary.vectors.shape[1] + line)
+        known_ranks[at] = rank + 1 - MISSING
+    return int64(known_ranks[uint64(at)]) - 1 + MISSING
+
+
+def weighted_sum(vectors: I8x2, starts: I64, weights: F32, count: int, packs: Any, out: F32x2, place: int) -> Pack:
+    """Return the sum's squares. Four packs at a time keep the adders busy."""
+    (k, width, step), square = packs, splat(ZERO)
+    while k + 3 * step < width:
+        a = b = c = d = splat(ZERO)
+        for neighbor in range(uint64(count)):
+            at, weight = starts[neighbor] + k, weights[neighbor]
+            a += load(vectors, at) * weight
+            b += load(vectors, at + step) * weight
+            c += load(vectors, at + 2 * step) * weight
+            d += load(vectors, at + 3 * step) * weight
+        for total in (a, b, c, d):
+            store(out, place + k, total)
+            square += total * total
+            k += step
+    while k < width:
+        a = splat(ZERO)
+        for neighbor in range(uint64(count)):
+            a += load(vectors, starts[neighbor] + k) * weights[neighbor]
+        store(out, place + k, a)
+        square += a * a
+        k += step
+    return square
+
+
 @per_problem
 def add_up(
     row: int,
@@ -95,50 +134,41 @@ def add_up(
     tokens: Tokens,
     occurrences: Occurrences,
     vocabulary: Vocabulary,
+    known_ranks: I32,
     sums: Sums,
     out: F32x2,
 ) -> None:
-    slots, vectors, size = vocabulary.slots, vocabulary.vectors, vocabulary.vectors.shape[1]
-    first, last = occurrences.first[row], occurrences.last[row]
+    first, last, size = occurrences.first[row], occurrences.last[row], vocabulary.vectors.shape[1]
     start = max(first - LARGE_WINDOW, occurrences.document_start[row])
     stop = min(last + 1 + LARGE_WINDOW, occurrences.document_stop[row])
-    ranks, kinds, distances = (
-        local_array(LARGE_SPAN, int32),
-        local_array(LARGE_SPAN, int32),
-        local_array(LARGE_SPAN, int32),
-    )
-    starts, weights, count = local_array(LARGE_SPAN, int64), local_array(LARGE_SPAN, float32), 0
+    ranks, kinds = local_array(LARGE_SPAN, int32), local_array(LARGE_SPAN, int32)
+    starts, weights = local_array(LARGE_SPAN, int64), local_array(LARGE_SPAN, float32)
+    distances, count = local_array(LARGE_SPAN, int32), 0
     earlier = later = 0  # neighbors in other sentences
-    for at in range(start, stop):
-        prefetch(slots, below(tokens.lemma[uint64(at)], len(slots)))
+    for at in range(uint64(start), uint64(stop)):
+        if not known_ranks[at]:
+            prefetch(vocabulary.slots, below(tokens.lemma[at], len(vocabulary.slots)))
     for at in range(start, stop):
         if at < first or at > last:
-            rank = find(slots, 0, len(slots), tokens.lemma[uint64(at)])
-            rank = find(slots, 0, len(slots), tokens.word[at]) if rank == MISSING else rank
-            if rank != MISSING:
-                for line in range(0, size, 64):
-                    prefetch(vectors, rank * size + line)
-                ranks[count], distances[count] = rank, max(first - at, at - last)
-                kinds[count] = traits(tokens, occurrences, row, at, rank)
-                count += 1
-                earlier += int64(at < occurrences.sentence_start[row])
-                later += int64(at >= occurrences.sentence_stop[row])
+            rank, place = rank_of(tokens, vocabulary, known_ranks, at), uint64(count)
+            ranks[place], distances[place] = rank, max(first - at, at - last)
+            kinds[place] = traits(tokens, occurrences, row, at, rank)
+            count += int64(rank != MISSING)
+            earlier += int64(rank != MISSING) & int64(at < occurrences.sentence_start[row])
+            later += int64(rank != MISSING) & int64(at >= occurrences.sentence_stop[row])
     for part in range(len(sums.needs)):
-        taken, place, square = 0, row * out.shape[1] + part * size, splat(ZERO)
-        is_local = int64(sums.needs[part] >= IN_SENTENCE)
+        needs, by_distance, taken = sums.needs[part], sums.weights[part], 0
+        is_local = int64(needs >= IN_SENTENCE)
         for neighbor in range(uint64(is_local * earlier), uint64(count - is_local * later)):
-            weight = sums.weights[part, uint64(distances[neighbor])]
+            weight = by_distance[uint64(distances[neighbor])]
             starts[uint64(taken)], weights[uint64(taken)] = int64(ranks[neighbor]) * size, weight
-            taken += int64(weight > ZERO) & int64(kinds[neighbor] & sums.needs[part] == sums.needs[part])
-        for k in range(lane * pack_size(), size, lanes * pack_size()):
-            total = splat(ZERO)
-            for neighbor in range(uint64(taken)):
-                total += load(vectors, starts[neighbor] + k) * weights[neighbor]
-            store(out, place + k, total)
-            square += total * total
+            taken += int64(weight > ZERO) & int64(kinds[neighbor] & needs == needs)
+        origin = row * out.shape[1] + sums.first_column[part]
+        packs = lane * pack_size(), sums.first_column[part + 1] - sums.first_column[part], lanes * pack_size()
+        square = weighted_sum(vocabulary.vectors, starts, weights, taken, packs, out, origin)
         scale = sums.length[part] / float32(math.sqrt(max(block_sum(pack_sum(square)), ONE / float32(1e6))))
-        for k in range(lane * pack_size(), size, lanes * pack_size()):
-            store(out, place + k, load(out, place + k) * scale)
+        for k in range(packs[0], packs[1], packs[2]):
+            store(out, origin + k, load(out, origin + k) * scale)
 
 
 @per_item

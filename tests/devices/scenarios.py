@@ -1,7 +1,9 @@
 """Tiny runs that between them launch every kernel. Each returns plain values that all devices must agree on."""
 
 import wsdgpu
+from devices.scenarios_matrices import valued_matrix
 from devices.scenarios_memory import memory_based
+from devices.scenarios_suggesting import suggesting
 
 LABELED = """word,sense,text
 bank,money,The bank lent money.
@@ -35,4 +37,12 @@ def vectors(device, folder):
     return [learned.keys.tolist(), model.report, wsdgpu.label("Our bank has money.", model, device=device).to_pylist()]
 
 
-SCENARIOS = {scenario.__name__: scenario for scenario in (bootstrap, vectors, memory_based)}
+def all_words(device, folder):
+    own = wsdgpu.train(write_inputs(folder)[0], method="nb", device="cpu")
+    text = "The bank gave the well-known spring up, aardvark."
+    return wsdgpu.label(text, own, all_words=True, pos="n,a,v", top=2, gloss=False, device=device).to_pylist()
+
+
+SCENARIOS = {
+    scenario.__name__: scenario for scenario in (bootstrap, vectors, memory_based, valued_matrix, suggesting, all_words)
+}

@@ -10,7 +10,8 @@ from corpora import prose
 from wsdgpu.errors import WsdError
 from wsdgpu.formats.labeled_table import Columns
 from wsdgpu.frames import label_frame, like, to_arrow
-from wsdgpu.labeling.labeler import Labeler, LabelOptions
+from wsdgpu.labeling.labeler import Labeler
+from wsdgpu.labeling.options import LabelOptions
 from wsdgpu.model import Model
 
 TEXTS = ["The bank lent money.", None, "😀 A plant grew."]

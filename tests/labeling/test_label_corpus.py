@@ -11,7 +11,8 @@ from corpora import prose
 from wsdgpu.errors import WsdError
 from wsdgpu.formats.corpus import ReadOptions
 from wsdgpu.labeling.corpus import label_corpus
-from wsdgpu.labeling.labeler import Labeler, LabelOptions
+from wsdgpu.labeling.labeler import Labeler
+from wsdgpu.labeling.options import LabelOptions
 
 NOISE = st.lists(st.sampled_from([" ", "\r\n", "\n", "\r", "é", "e\u0301", "👩‍👩‍👧", "語", "\xa0", "\ufeff", ".", "x"]))
 

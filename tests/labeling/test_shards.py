@@ -22,7 +22,8 @@ from wsdgpu.formats.losses import refuse
 from wsdgpu.labeling.cluster import Cluster
 from wsdgpu.labeling.corpus import label_corpus
 from wsdgpu.labeling.folder import ShardFolder
-from wsdgpu.labeling.labeler import Labeler, LabelOptions
+from wsdgpu.labeling.labeler import Labeler
+from wsdgpu.labeling.options import LabelOptions
 
 SMALL = 4000
 

@@ -22,13 +22,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o",
         "--output",
-        required=True,
-        help="ending in .jsonl, .csv, .parquet, .xlsx, .ans or .key; - for standard output; "
-        "with no ending, a folder of Parquet shards that can be resumed",
+        default="-",
+        help="ending in .jsonl, .csv, .parquet, .xlsx, .ans or .key; with no ending, a folder of Parquet shards that "
+        "can be resumed (default: -, which is standard output, and a table on a terminal)",
     )
-    parser.add_argument("--model", required=True, help="a file that `train` wrote")
+    parser.add_argument("--model", help="a file that `train` wrote (default: the built-in model of WordNet's senses)")
+    parser.add_argument("--all-words", action="store_true", help="give the built-in model the words that --model lacks")
+    parser.add_argument("--words", action="append", default=[], metavar="A,B", help="label only these lemmas")
+    parser.add_argument("--pos", action="append", default=[], metavar="A,B", help="label only these of n, v, a and r")
     parser.add_argument(
-        "--format", help="text, wikiextractor, jsonl, csv, parquet, xlsx, conllu or senseval (default: by each file)"
+        "--format",
+        help="text, wikiextractor, jsonl, csv, parquet, xlsx, conllu, senseval or all-words (default: by each file)",
     )
     parser.add_argument("--strict", action="store_true", help="stop at the first row or file that cannot be read")
     parser.add_argument(
@@ -43,6 +47,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--carry", action="append", default=[], metavar="NAME", help="copy a column into the records; may be repeated"
     )
     records.add_argument("--top", type=int, default=0, metavar="N", help="add the N likeliest senses")
+    records.add_argument(
+        "--gloss", action=argparse.BooleanOptionalAction, help="add WordNet's definition (default: if WordNet is found)"
+    )
     records.add_argument("--sentence", action="store_true", help="add the sentence around each word")
     records.add_argument(
         "--min-probability", type=float, default=0.0, metavar="P", help="leave out labels below this, from 0 to 1"
@@ -63,7 +70,7 @@ def run(arguments: argparse.Namespace) -> int:
     from wsdgpu.formats.read_options import ReadOptions
     from wsdgpu.labeling.cluster import Cluster
     from wsdgpu.labeling.corpus import label_corpus
-    from wsdgpu.labeling.labeler import LabelOptions
+    from wsdgpu.labeling.options import LabelOptions
     from wsdgpu.labeling.shards import SHARD_BYTES
 
     columns = columns_from(arguments)
@@ -74,6 +81,10 @@ def run(arguments: argparse.Namespace) -> int:
         top=arguments.top,
         sentence=arguments.sentence,
         min_probability=arguments.min_probability,
+        words=arguments.words,
+        pos=arguments.pos,
+        all_words=arguments.all_words,
+        gloss=arguments.gloss,
         lesk=arguments.lesk,
         wordnet=arguments.wordnet,
         dictionary=arguments.dictionary,

@@ -12,7 +12,7 @@ from typing import Any
 from wsdgpu.errors import WsdError
 from wsdgpu.terminal import printable
 
-COMMANDS = ("demo", "train", "inspect", "suggest", "label", "score", "reproduce", "doctor")
+COMMANDS = ("demo", "train", "inspect", "suggest", "label", "score", "train-all-words", "reproduce", "doctor")
 FAILED = 1
 
 
@@ -20,7 +20,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="wsdgpu", description="Learn the senses of words, and label text with them.")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name in COMMANDS:
-        module = import_module(f"wsdgpu.cli.{name}")
+        module = import_module(f"wsdgpu.cli.{name.replace('-', '_')}")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)

@@ -2,7 +2,11 @@
 
 import argparse
 import re
+from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING
+
+from wsdgpu.errors import WsdError
 
 if TYPE_CHECKING:
     from wsdgpu.device import Device
@@ -44,7 +48,7 @@ def device_from(arguments: argparse.Namespace) -> "Device":
 
 
 def add_lexicon_options(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("the Lesk annotator")
+    group = parser.add_argument_group("WordNet, for glosses and the Lesk annotator")
     group.add_argument("--wordnet", metavar="DIR", help="default: NLTK's, Debian's or Princeton's usual folder")
     group.add_argument(
         "--dictionary", metavar="FILE", help="Senseval-3's mapping to WordNet, or a table of word, sense and gloss"
@@ -64,3 +68,13 @@ def columns_from(arguments: argparse.Namespace) -> "Columns":
     from wsdgpu.formats.labeled_table import Columns
 
     return Columns(**{name: getattr(arguments, f"{name}_column") for name in COLUMNS})
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | None]) -> None:
+    taken = {Path(path).resolve() for path in inputs if path}
+    for output in filter(None, outputs):
+        if output.is_dir():
+            raise WsdError(f"{output} is a folder; name a file to write")
+        if output.resolve() in taken:
+            raise WsdError(f"{output} is also an input or another output, and would be overwritten")
+        taken.add(output.resolve())

@@ -8,8 +8,14 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from wsdgpu.cli.options import add_device_options, add_lexicon_options, add_table_options, columns_from, device_from
-from wsdgpu.errors import WsdError
+from wsdgpu.cli.options import (
+    add_device_options,
+    add_lexicon_options,
+    add_table_options,
+    check_outputs,
+    columns_from,
+    device_from,
+)
 from wsdgpu.settings import BY_METHOD, PAPER_MODELS, Settings
 
 log = logging.getLogger(__name__)
@@ -83,7 +89,8 @@ def run(arguments: argparse.Namespace) -> int:
     from wsdgpu.stopwatch import Stopwatch
 
     paper = {"method": "bootstrap", **PAPER_MODELS[arguments.paper_model]} if arguments.paper_model else {}
-    _check_outputs(arguments)
+    inputs = [*arguments.labeled, *arguments.unlabeled, *arguments.exclude, *arguments.examples, arguments.key]
+    check_outputs([arguments.output, arguments.report], [*inputs, arguments.dictionary, arguments.wordnet])
     device, watch, losses = device_from(arguments), Stopwatch(), list[Any]()
 
     def note(loss: Any) -> None:
@@ -118,15 +125,3 @@ def run(arguments: argparse.Namespace) -> int:
     log.info("%s", model.summary())
     log.info("Wrote %s after %.1f s", arguments.output, sum(watch.seconds.values()))
     return 0
-
-
-def _check_outputs(arguments: argparse.Namespace) -> None:
-    inputs = [*arguments.labeled, *arguments.unlabeled, *arguments.exclude, *arguments.examples]
-    inputs += filter(None, [arguments.key, arguments.dictionary, arguments.wordnet])
-    taken = {Path(path).resolve() for path in inputs}
-    for output in filter(None, (arguments.output, arguments.report)):
-        if output.is_dir():
-            raise WsdError(f"{output} is a folder; name a file to write")
-        if output.resolve() in taken:
-            raise WsdError(f"{output} is also an input or another output, and would be overwritten")
-        taken.add(output.resolve())

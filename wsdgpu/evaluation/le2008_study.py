@@ -61,9 +61,15 @@ class Study:
         ]
         self._test_rows = sparse.PaddedRows(*map(device.xp.concatenate, zip(*chunks, strict=True)))
         for learner in paper.SUPERVISED:
-            self._score(learner, train_model(supervised, replace(settings, method=learner), Stopwatch()).experts, "max")
+            self._score(
+                learner,
+                train_model(supervised, replace(settings, method=learner), Stopwatch(), with_notes=False).experts,
+                "max",
+            )
         watch = Stopwatch()
-        train_model(supervised, replace(settings, method="maxent"), watch)  # Again, now that its kernels are loaded.
+        train_model(
+            supervised, replace(settings, method="maxent"), watch, with_notes=False
+        )  # Again, now that its kernels are loaded.
         self.results.table_7.update(labeled=[len(self.train)], test=[len(self.test)])
         self.results.table_7["maxent, s"] = [sum(watch.seconds.values())]
 

@@ -36,10 +36,11 @@ class NumberedRows(NamedTuple):
     shared_before: Array  # for each row and the end: how many shared columns first occur in earlier rows
 
 
-def extract(device: Device, passages: Passages, occurrences: Occurrences) -> PaddedRows:
+def extract(device: Device, passages: Passages, occurrences: Occurrences, *, near: bool = False) -> PaddedRows:
+    """`near` leaves out the wider topical windows."""
     count = len(occurrences.first)
     rows = PaddedRows(device.xp.empty((count, templates.MOST_FEATURES), np.int64), device.xp.empty(count, np.int64))
-    device.run(templates.extract, count, passages.tokens, occurrences, *rows)
+    device.run(templates.extract_near if near else templates.extract, count, passages.tokens, occurrences, *rows)
     return rows
 
 

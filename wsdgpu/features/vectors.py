@@ -1,12 +1,13 @@
 """Word vectors, and the dense features that they give to occurrences."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from wsdgpu.arrays import lookup_table
+from wsdgpu.arrays import lookup_table, offsets_of
 from wsdgpu.device import Array, Device
 from wsdgpu.features.sparse import REACH
 from wsdgpu.text.tokenizer import Passages
@@ -74,8 +75,11 @@ def shipped_vectors() -> WordVectors:
 
 
 class VectorFeatures:
-    def __init__(self, device: Device, vectors: WordVectors) -> None:
-        self.device, self.width = device, vectors.width
+    def __init__(self, device: Device, vectors: WordVectors, near_size: int | None = None) -> None:
+        """All sums but the first, which is the topic's, take the first `near_size` numbers of each vector."""
+        size = vectors.values.shape[1]
+        first_column = offsets_of([size, *[near_size or size] * (len(SUMS) - 1)])
+        self.device, self.width = device, int(first_column[-1])
         self._vocabulary = kernels.Vocabulary(
             lookup_table(device, device.put(vectors.keys)), device.put(vectors.values)
         )
@@ -83,10 +87,23 @@ class VectorFeatures:
         weights = decay[:, None] ** np.maximum(np.arange(REACH + 1) - 1, 0)
         weights *= weights >= LEAST_WEIGHT
         self._sums = kernels.Sums(
-            device.put(needs, np.int64), device.put(weights, np.float32), device.put(np.sqrt(square), np.float32)
+            device.put(needs, np.int64),
+            device.put(weights, np.float32),
+            device.put(np.sqrt(square), np.float32),
+            device.put(first_column),
         )
 
     def __call__(self, passages: Passages, occurrences: Occurrences) -> Array:
-        out = self.device.xp.empty((len(occurrences.first), self.width), np.float32)
-        self.device.run(kernels.add_up, len(out), passages.tokens, occurrences, self._vocabulary, self._sums, out)
-        return out
+        return self.within(passages)(occurrences)
+
+    def within(self, passages: Passages) -> Callable[[Occurrences], Array]:
+        """For taking a batch's occurrences a few at a time, once it is tagged."""
+        xp, known_ranks = self.device.xp, self.device.xp.zeros(len(passages.start), np.int32)
+
+        def block(occurrences: Occurrences) -> Array:
+            out = xp.empty((len(occurrences.first), self.width), np.float32)
+            arguments = passages.tokens, occurrences, self._vocabulary, known_ranks, self._sums
+            self.device.run(kernels.add_up, len(out), *arguments, out)
+            return out
+
+        return block

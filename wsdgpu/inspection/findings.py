@@ -9,6 +9,7 @@ from wsdgpu.describing.guesses import final_learner
 from wsdgpu.describing.phrases import symbol_phrase
 from wsdgpu.errors import WsdError
 from wsdgpu.learners.validation import CALIBRATION_FOLDS
+from wsdgpu.loading import load_model
 from wsdgpu.model import Model
 from wsdgpu.semi.teaching import FOLDS
 from wsdgpu.settings import DENSE_METHODS
@@ -70,7 +71,9 @@ class Findings:
 
 
 def inspect(model: Model | str | os.PathLike[str]) -> Findings:
-    name, loaded = ("the model", model) if isinstance(model, Model) else (model, Model.load(model))
+    name, loaded = "the model" if isinstance(model, Model) else model, load_model(model)
+    if not isinstance(loaded, Model):
+        raise WsdError(f"{name} is an all-words model, which keeps no notes to inspect. {loaded.summary()}")
     try:
         notes = json.loads(loaded.notes) if loaded.notes else [None] * len(loaded.words)
         words = [_expert(word, loaded.report[word.name], own) for word, own in zip(loaded.words, notes, strict=True)]

@@ -13,12 +13,14 @@ from spacy.util import minibatch
 
 import wsdgpu
 from wsdgpu.errors import WsdError
-from wsdgpu.model import Model
+from wsdgpu.labeling.options import LabelOptions
+from wsdgpu.loading import AnyModel, load_model
+from wsdgpu.schemas import WORDNET_COLUMNS
 
 MODEL_FILE = "experts.model"
 PLACE_COLUMNS = ("doc", "start", "end", "text")
 # Declared before any record is seen, since with n_process the parent gets documents but no records.
-ANSWER_COLUMNS = ("lemma", "pos", "sense", "probability", "source", "ranked", "sentence", "synset", "supersense")
+ANSWER_COLUMNS = ("lemma", "pos", "sense", "probability", "source", "ranked", "sentence", *WORDNET_COLUMNS)
 
 
 class SenseLabeler(Pipe):
@@ -26,12 +28,12 @@ class SenseLabeler(Pipe):
 
     def __init__(self, name: str, model: str | None, options: dict[str, Any], prefix: str) -> None:
         try:
-            inspect.signature(wsdgpu.label).bind([], model, **options)
+            LabelOptions(**inspect.signature(wsdgpu.label).bind([], model, **options).arguments.get("options", {}))
         except TypeError as error:
-            raise WsdError(f"the options of the component {name} go to wsdgpu.label, which {error}") from None
+            raise WsdError(f"the options of the component {name} go to wsdgpu.label: {error}") from None
         self.name, self.options, self.prefix = name, options, prefix
         # A path is read when first needed: a saved pipeline's config still names a file that may be gone.
-        self._model: Model | str | None = None if model is None else os.path.abspath(model)
+        self._model: AnyModel | str | None = None if model is None else os.path.abspath(model)
         self._attributes: list[str] = []
         self._declare(ANSWER_COLUMNS)
 
@@ -57,7 +59,7 @@ class SenseLabeler(Pipe):
     def from_disk(self, path: str | Path, *, exclude: Sequence[str] = ()) -> "SenseLabeler":
         file = Path(path, MODEL_FILE)
         if self._model or file.exists():
-            self._model = Model.load(file)
+            self._model = load_model(file)
         return self
 
     def to_bytes(self, *, exclude: Sequence[str] = ()) -> bytes:
@@ -71,9 +73,9 @@ class SenseLabeler(Pipe):
                 Path(folder, MODEL_FILE).write_bytes(data)
             return self.from_disk(folder)
 
-    def _loaded_model(self) -> Model | None:
+    def _loaded_model(self) -> AnyModel | None:
         if isinstance(self._model, str):
-            self._model = Model.load(self._model)
+            self._model = load_model(self._model)
         return self._model
 
     def _declare(self, columns: Iterable[str]) -> None:

@@ -15,11 +15,12 @@ from wsdgpu.formats.labeled_table import DEFAULT_COLUMNS, Columns
 from wsdgpu.formats.losses import OnLoss
 from wsdgpu.formats.read_options import DEFAULT_READING, ReadOptions
 from wsdgpu.formats.records import ANSWER_ENDINGS, WRITERS
-from wsdgpu.formats.sources import PathLike, Source
+from wsdgpu.formats.records_terminal import write_readable
+from wsdgpu.formats.sources import STANDARD_STREAM, PathLike, Source
 from wsdgpu.labeling.cluster import Cluster, label_on_cluster
 from wsdgpu.labeling.folder import ShardFolder
-from wsdgpu.labeling.job import Job, file_digest
-from wsdgpu.labeling.labeler import LabelOptions
+from wsdgpu.labeling.job import Job
+from wsdgpu.labeling.options import USUAL_OPTIONS, LabelOptions
 from wsdgpu.labeling.outputs import find_inputs, open_output, output_ending
 from wsdgpu.labeling.shards import SHARD_BYTES, SHARD_FORMAT, label_shards, plan_shards
 from wsdgpu.labeling.summary import Summary, Tally
@@ -31,29 +32,30 @@ log = logging.getLogger(__name__)
 def label_corpus(
     inputs: Iterable[PathLike] | PathLike,
     output: PathLike,
-    model: PathLike,
+    model: PathLike | None = None,
     *,
     device: Device | Cluster | None = None,
     read: ReadOptions = DEFAULT_READING,
-    options: LabelOptions = LabelOptions(),  # noqa: B008
+    options: LabelOptions = USUAL_OPTIONS,
     targets: Columns = DEFAULT_COLUMNS,
     shard_bytes: int = SHARD_BYTES,
     overwrite: bool = False,
     on_loss: OnLoss = log.warning,
 ) -> Summary:
-    """Label files, folders, globs and URLs with the model in a file. The ending of `output` picks its format.
+    """Label files, folders, globs and URLs with the model in a file, or else the built-in one.
 
-    `targets` names the columns by which a table can point out its own words. `on_loss` hears of all that could not be
-    read, and may raise to stop the run. `shard_bytes` and `overwrite` are for a folder of shards.
+    The ending of `output` picks its format. `targets` names the columns by which a table can point out its own words.
+    `on_loss` hears of all that could not be read, and may raise to stop the run. `shard_bytes` and `overwrite` are for
+    a folder of shards.
     """
     output = os.fspath(output)
     ending = output_ending(output)
     sources = find_inputs(inputs, output)
     reader = Reader.for_sources(sources, read, targets)
-    job = Job(os.path.abspath(model), file_digest(model), reader, options)
+    job = Job(None if model is None else os.path.abspath(model), reader, options)
     device = device or open_device()
     with progress_bar("Labeling", sum(source.size or 0 for source in sources), "B") as bar:
-        run = _Run(job, sources, on_loss, bar.update)
+        run = _Run(job if ending else job.pinned(), sources, on_loss, bar.update)
         if ending is None:
             return run.to_folder(output, device, shard_bytes, overwrite)
         if isinstance(device, Cluster):
@@ -72,7 +74,8 @@ class _Run:
         engine, tally = self.job.engine(device, with_items=ending in ANSWER_ENDINGS), Tally(self.on_loss)
         batches = self.job.reader.batches(self.sources, device.batch_bytes, tally.lose, self.on_progress)
         with open_output(output) as file:
-            WRITERS[ending](file, engine.schema, tally.records(device.map(engine.label, batches)))
+            write = write_readable if output == STANDARD_STREAM and file.isatty() else WRITERS[ending]
+            write(file, engine.schema, tally.records(device.map(engine.label, batches)))
             _require_documents(tally.summary)
         return tally.summary
 

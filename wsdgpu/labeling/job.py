@@ -1,31 +1,38 @@
 """All that decides a run's records, in a form that can be sent to a worker."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from wsdgpu.allwords.model import BUILT_IN
 from wsdgpu.device import Device
 from wsdgpu.errors import WsdError
 from wsdgpu.formats.corpus import Reader
-from wsdgpu.formats.sources import PathLike
 from wsdgpu.labeling.engine import Engine
-from wsdgpu.labeling.labeler import Labeler, LabelOptions
-from wsdgpu.model import Model
+from wsdgpu.labeling.labeler import Labeler
+from wsdgpu.labeling.options import LabelOptions
+from wsdgpu.loading import load_model
 
 
 @dataclass(frozen=True)
 class Job:
-    model_path: str
-    model_digest: str
+    model_path: str | None  # None for the built-in model
     reader: Reader
     options: LabelOptions
+    model_digest: str | None = None
+
+    def pinned(self) -> "Job":
+        """For shards, which other workers and later runs must label alike."""
+        uses_wordnet = self.model_path is None or self.options.all_words
+        return replace(
+            self, options=self.options.settled() if uses_wordnet else self.options, model_digest=self._digest()
+        )
 
     def engine(self, device: Device, *, with_items: bool = False) -> Engine:
-        model = Model.load(self.model_path)
-        if file_digest(self.model_path) != self.model_digest:
-            raise WsdError(f"{self.model_path} is not the model that this run began with")
+        model = load_model(self.model_path)
+        if self.model_digest and self._digest() != self.model_digest:
+            raise WsdError(f"{self.model_path or BUILT_IN} is not the model that this run began with")
         return Engine(Labeler(model, device, self.options), self.reader.carried, with_items=with_items)
 
-
-def file_digest(path: PathLike) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    def _digest(self) -> str:
+        with open(self.model_path or BUILT_IN, "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,47 +1,31 @@
 """Applying a model to a batch of documents or examples."""
 
-from copy import copy
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wsdgpu.arrays import arrow_numbers, numbers
+from wsdgpu.arrays import arrow_numbers, numbers, strings
 from wsdgpu.device import Array, Device
 from wsdgpu.errors import WsdError
 from wsdgpu.examples import batches, chunks, locate
 from wsdgpu.features import sparse
+from wsdgpu.inventory import plain
 from wsdgpu.labeling.lesk_answers import LeskAnswers
-from wsdgpu.labeling.naming import WordIndex
-from wsdgpu.labeling.predictors import make_predictor
+from wsdgpu.labeling.naming import Mention
+from wsdgpu.labeling.options import USUAL_OPTIONS, LabelOptions
 from wsdgpu.labeling.record_maker import AnswerColumns, place_columns, sentence_column
-from wsdgpu.model import Model
+from wsdgpu.labeling.vocabularies import open_vocabulary, probabilities_where
+from wsdgpu.lexicon.definitions import Definitions
+from wsdgpu.lexicon.wordnet import find_wordnet
+from wsdgpu.loading import AnyModel
 from wsdgpu.schemas import RANKED_SENSES, RECORDS, SENTENCE
 from wsdgpu.text.excerpts import owned, text_between
-from wsdgpu.text.pipeline import Pipeline, surroundings
 from wsdgpu.text.tokenizer import Passages, Texts
-from wsdgpu.words import NO_WORD, POS_OF_USE, Matcher
+from wsdgpu.words import NO_WORD, POS_OF_USE, uses_of
 from wsdgpu_kernels.annotated import Occurrences
 from wsdgpu_kernels.tokens import IDEOGRAPH, KIND
-
-
-@dataclass(frozen=True)
-class LabelOptions:
-    top: int = 0  # how many senses to rank in each record
-    sentence: bool = False  # whether records hold their sentence
-    min_probability: float = 0.0  # less likely answers are left out
-    lesk: bool = False  # whether the Lesk annotator answers instances whose word has no expert
-    wordnet: str | None = None  # its folder and its dictionary
-    dictionary: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.top < 0 or not 0 <= self.min_probability <= 1:
-            raise WsdError("the number of ranked senses cannot be negative, and a probability is between 0 and 1")
-        if (self.wordnet or self.dictionary) and not self.lesk:
-            raise WsdError("WordNet and a dictionary serve only the Lesk annotator; add --lesk")
 
 
 class Labeled(NamedTuple):
@@ -53,23 +37,25 @@ class Labeled(NamedTuple):
 class Labeler:
     """Several threads may share one."""
 
-    def __init__(self, model: Model, device: Device, options: LabelOptions = LabelOptions()) -> None:
-        self.model, self.device, self.options = model, device, options
-        self.pipeline = Pipeline(model.pipeline, device)
-        self.matcher = Matcher(self.pipeline, model.words)
-        self.predictor = make_predictor(model, device)
+    def __init__(self, model: AnyModel, device: Device, options: LabelOptions = USUAL_OPTIONS) -> None:
+        self.vocabulary = open_vocabulary(model, device, all_words=options.all_words)
+        self.device, self.options, self.pipeline, names = (
+            device,
+            options,
+            self.vocabulary.pipeline,
+            self.vocabulary.names,
+        )
+        if "synset" not in names.senses and options.wordnet and not options.lesk:
+            raise WsdError("WordNet serves the built-in model's glosses and the Lesk annotator; add --lesk")
+        has_gloss = "synset" in names.senses and options.settled().gloss
+        self._definitions = Definitions(find_wordnet(options.wordnet)) if has_gloss else None
         self._lesk = LeskAnswers(self.pipeline, options.wordnet, options.dictionary) if options.lesk else None
-        self._answers = AnswerColumns(model, device)
-
-    @property
-    def schema(self) -> pa.Schema:
-        return pa.schema([*RECORDS, *[RANKED_SENSES] * (self.options.top > 0), *[SENTENCE] * self.options.sentence])
-
-    def with_options(self, options: LabelOptions) -> "Labeler":
-        """Another labeler, which shares this one's arrays."""
-        other = copy(self)
-        other.options = options
-        return other
+        self._answers, self._is_wanted = AnswerColumns(names, self.device), _wanted_words(names.lemmas, options.words)
+        self._is_wanted_use = np.array([pos in options.pos or not options.pos for pos in POS_OF_USE])
+        further = [pa.field(name, pa.string()) for name in [*names.senses, *["gloss"] * bool(has_gloss)][1:]]
+        self.schema = pa.schema(
+            [*RECORDS, *further, *[RANKED_SENSES] * (options.top > 0), *[SENTENCE] * options.sentence]
+        )
 
     def label_documents(self, documents: pa.Table) -> Labeled:
         """Find and label every occurrence of the model's words in a table of DOCUMENTS."""
@@ -84,32 +70,32 @@ class Labeler:
         return self._joined([self._label_pieces(self.pipeline.tokenizer.tokenize(texts), pieces, 0)])
 
     def _label_pieces(self, passages: Passages, pieces: pa.Table, first_row: int) -> Labeled:
-        found = self.matcher.forms.find(passages)
-        found = found.take(owned(self.device, passages, found.occurrences, pieces))
-        self.pipeline.tag(passages, *surroundings(self.device, found.occurrences, sparse.REACH))
-        word = self.matcher.resolve(passages, found)
-        occurrences = found.take(word != NO_WORD).occurrences
-        self.pipeline.parse(passages, occurrences)
-        records, text = self._records(
-            passages, occurrences, word[word != NO_WORD], pieces["doc"], numbers(pieces["offset"])
-        )
+        occurrences, word = self.vocabulary.find(passages)
+        own = owned(self.device, passages, occurrences, pieces)
+        occurrences, word = self._wanted(passages, occurrences.take(own), word[own])
+        records, text = self._records(passages, occurrences, word, pieces["doc"], numbers(pieces["offset"]))
         edges = (self.device.put(numbers(pieces[name])) for name in ("own_start", "own_end"))
         return Labeled(records, first_row + text, self._count_words(passages, *edges))
 
     def label_examples(self, examples: pa.Table) -> Labeled:
         """Label the words that a table of EXAMPLES marks or names."""
         unmarked = examples.filter(examples["start"].is_null())["lemma"].unique().to_pylist()
-        examples, source_row = locate(self.pipeline, examples, {one: self._index.spellings(one) for one in unmarked})
+        examples, source_row = locate(
+            self.pipeline, examples, {one: self.vocabulary.spellings(one) for one in unmarked}
+        )
         parts = []
         for rows, passages, occurrences in chunks(self.pipeline, examples):
             table, offsets = examples[rows], passages.texts.offsets
             self.pipeline.annotate(passages, occurrences, sparse.REACH)
-            word = self.device.put(self._named_words(table, passages, occurrences), np.int64)
+            word = self.device.put(self.vocabulary.named(self._mentions(table, passages, occurrences)), np.int64)
+            occurrences, word = self._wanted(passages, occurrences, word)
             records, text = self._records(passages, occurrences, word, table["id"], np.zeros(len(table), np.int64))
             lemmas = pc.coalesce(records["lemma"], table["lemma"].take(arrow_numbers(text)))
             records = records.set_column(self.schema.get_field_index("lemma"), "lemma", lemmas)
             if self._lesk:
-                records = self._lesk.fill(records, table, passages, occurrences, self.options.top)
+                records = self._lesk.fill(
+                    records, table.take(arrow_numbers(text)), passages, occurrences, self.options.top
+                )
             words = self._count_words(passages, 0 * offsets[1:], offsets[1:] - offsets[:-1])
             parts.append(Labeled(records, source_row[rows][text], words))
         return self._joined(parts)
@@ -130,34 +116,42 @@ class Labeler:
         first, stop = (xp.searchsorted(words, (base + edge).astype(np.int32)) for edge in (start, end))
         return int((stop - first).sum())
 
-    @cached_property
-    def _index(self) -> WordIndex:
-        return WordIndex(self.model.words, self.pipeline)
-
-    def _named_words(self, examples: pa.Table, passages: Passages, occurrences: Occurrences) -> list[int]:
+    def _mentions(self, examples: pa.Table, passages: Passages, occurrences: Occurrences) -> list[Mention]:
         named = (examples[column].to_pylist() for column in ("item", "lemma", "pos"))
         forms = text_between(self.device, passages, occurrences.first, occurrences.last).to_pylist()
-        tagged = [POS_OF_USE[use] for use in self.matcher.uses(passages, occurrences).tolist()]
-        return list(map(self._index.find, *named, forms, tagged))
+        tagged = [POS_OF_USE[use] for use in uses_of(self.device, passages, occurrences).tolist()]
+        return list(map(Mention, *named, forms, tagged))
+
+    def _uses(self, passages: Passages, occurrences: Occurrences, word: np.ndarray) -> np.ndarray:
+        return self._answers.uses(word, self.device.get(uses_of(self.device, passages, occurrences)))
+
+    def _wanted(self, passages: Passages, occurrences: Occurrences, word: Array) -> tuple[Occurrences, Array]:
+        if not (self.options.words or self.options.pos):
+            return occurrences, word
+        known = self.device.get(word)
+        kept = self.device.put(self._is_wanted[known] & self._is_wanted_use[self._uses(passages, occurrences, known)])
+        return occurrences.take(kept), word[kept]
 
     def _records(
         self, passages: Passages, occurrences: Occurrences, word: Array, names: pa.ChunkedArray, offsets: np.ndarray
     ) -> tuple[pa.Table, np.ndarray]:
         """The records of annotated occurrences, and the text that each is in."""
         columns, text = place_columns(self.device, passages, occurrences, names, offsets)
-        probabilities = self._probabilities(passages, occurrences, word)
-        columns += self._answers(word, self.matcher.uses(passages, occurrences), probabilities, self.options.top)
+        probabilities = probabilities_where(word != NO_WORD, self.vocabulary, passages, occurrences, word)
+        known = self.device.get(word)
+        columns |= self._answers(known, self._uses(passages, occurrences, known), probabilities, self.options.top)
+        if self._definitions:
+            columns["gloss"] = self._definitions(columns["sense"])
         if self.options.sentence:
-            columns.append(sentence_column(self.device, passages, occurrences))
-        return pa.Table.from_arrays(columns, schema=self.schema), text
+            columns["sentence"] = sentence_column(self.device, passages, occurrences)
+        return pa.Table.from_arrays([columns[name] for name in self.schema.names], schema=self.schema), text
 
-    def _probabilities(self, passages: Passages, occurrences: Occurrences, word: Array) -> Array:
-        xp, known = self.device.xp, word != NO_WORD
-        if not bool(known.any()):
-            return xp.zeros((len(word), 1), np.float32)
-        if bool(known.all()):
-            return self.predictor(passages, occurrences, word)
-        found = self.predictor(passages, occurrences.take(known), word[known])
-        probabilities = xp.zeros((len(word), found.shape[1]), np.float32)
-        probabilities[known] = found
-        return probabilities
+
+def _wanted_words(lemmas: pa.Array, words: tuple[str, ...]) -> np.ndarray:
+    """Whether each word is to be labeled and, last, whether NO_WORD is."""
+    if not words:
+        return np.ones(len(lemmas) + 1, bool)
+    lemmas, named = pc.utf8_lower(lemmas), strings(map(plain, words))
+    if unknown := [word for word, known in zip(words, pc.is_in(named, lemmas).to_pylist(), strict=True) if not known]:
+        raise WsdError(f"the model has no word {unknown[0]!r}; name each as its lemma, such as 'bank' or 'give up'")
+    return np.append(numbers(pc.is_in(lemmas, named).cast(pa.uint8())) > 0, False)

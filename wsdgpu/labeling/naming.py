@@ -2,10 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from wsdgpu.inventory import plain, spellings_of
 from wsdgpu.text.pipeline import Pipeline
 from wsdgpu.words import NO_WORD, Word
+
+
+class Mention(NamedTuple):
+    """What an example says of its word, how the word is written, and how it is tagged."""
+
+    item: str | None
+    lemma: str | None
+    pos: str | None
+    form: str
+    tagged_pos: str
 
 
 class WordIndex:

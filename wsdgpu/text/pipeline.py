@@ -114,6 +114,10 @@ class Pipeline:
         self.tag(passages, *surroundings(self.device, occurrences, reach))
         self.parse(passages, occurrences)
 
+    def annotate_all(self, passages: Passages) -> None:
+        starts = passages.sentence_start
+        self.annotate(passages, passages.occurrences(self.device, starts[:-1], starts[1:] - 1), 0)
+
     def _sentences(self, passages: Passages, start: Array, stop: Array) -> tuple[Array, Array]:
         xp, starts = self.device.xp, passages.sentence_start
         if not len(start):

@@ -19,6 +19,7 @@ from wsdgpu_kernels.targets.vector import (  # noqa: F401
     load,
     log,
     maximum,
+    multiply_add,
     pack_max,
     pack_sum,
     prefetch,

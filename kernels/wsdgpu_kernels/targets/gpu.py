@@ -78,6 +78,11 @@ def prefetch(array: Any, at: int) -> None:
 
 
 @device_function
+def multiply_add(a: Any, b: Any, c: Any) -> Any:
+    return a * b + c
+
+
+@device_function
 def maximum(a: Any, b: Any) -> Any:
     return a if a > b else b
 

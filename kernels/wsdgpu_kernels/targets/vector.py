@@ -78,12 +78,15 @@ def _reduce(builder: Any, vector: Any, combine: Callable[..., Any]) -> Any:
     return builder.extract_element(vector, INT32(0))
 
 
-def _polynomial(builder: Any, x: Any, coefficients: list[float]) -> Any:
+def _multiply_add(builder: Any, *packs: Any) -> Any:
     kind = ir.FunctionType(FLOATS, [FLOATS] * 3)
-    multiply_add = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{WIDEST_PACK}f32")
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{WIDEST_PACK}f32"), packs)
+
+
+def _polynomial(builder: Any, x: Any, coefficients: list[float]) -> Any:
     value = _floats(coefficients[-1])
     for coefficient in reversed(coefficients[:-1]):
-        value = builder.call(multiply_add, [value, x, _floats(coefficient)])
+        value = _multiply_add(builder, value, x, _floats(coefficient))
     return value
 
 
@@ -116,6 +119,11 @@ def _pointer(context: Any, builder: Any, kind: Any, array: Any, at: Any, to: Any
 @intrinsic
 def splat(_: Any, value: Any) -> Any:
     return PACK(value), _lowering(lambda _, pack: pack)
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    return PACK(a, b, c), _lowering(_multiply_add)
 
 
 @intrinsic

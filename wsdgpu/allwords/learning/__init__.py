@@ -1,0 +1,1 @@
+"""Learning an all-words model from tagged text, WordNet and raw text."""

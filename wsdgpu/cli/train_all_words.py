@@ -1,0 +1,48 @@
+"""Learn a model of all WordNet's words, like the built-in one, from SemCor or other tagged running text."""
+
+import argparse
+import logging
+from pathlib import Path
+
+from wsdgpu.cli.options import add_device_options, check_outputs, device_from, positive
+from wsdgpu.errors import import_extra
+from wsdgpu.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("tagged", nargs="+", metavar="TAGGED", help="SemCor or all-words XML files, or a folder")
+    parser.add_argument("-o", "--output", required=True, metavar="MODEL", type=Path)
+    parser.add_argument("--key", metavar="FILE", help="the senses of all-words XML")
+    parser.add_argument("--wordnet", metavar="DIR", help="default: NLTK's or Princeton's usual folder")
+    parser.add_argument(
+        "--unlabeled", action="append", default=[], metavar="PATH", help="raw text for a teacher; may be repeated"
+    )
+    parser.add_argument(
+        "--raw-tokens", type=positive, default=800_000, metavar="N", help="how much of it (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--encoder", default=Settings.encoder, metavar="NAME", help="the teacher's (default: %(default)s)"
+    )
+    parser.add_argument("--hold-out", type=positive, default=0, metavar="N", help="test on every Nth text instead")
+    add_device_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    import_extra("scipy", "encoder")
+    from wsdgpu.allwords.learning.building import build_model
+    from wsdgpu.features.encoder import Encoder
+    from wsdgpu.formats.corpus import read_documents
+    from wsdgpu.formats.labeled import read_tagged
+    from wsdgpu.lexicon.wordnet import WordNet
+
+    check_outputs([arguments.output], [*arguments.tagged, *arguments.unlabeled, arguments.key, arguments.wordnet])
+    device, texts = device_from(arguments), read_tagged(arguments.tagged, arguments.key)
+    corpus = read_documents(arguments.unlabeled, batch_bytes=device.batch_bytes, on_loss=log.warning)
+    wordnet = WordNet(arguments.wordnet)
+    encoder = Encoder(arguments.encoder, device, keep_on_disk=True) if arguments.unlabeled else None
+    model = build_model(texts, wordnet, corpus, arguments.raw_tokens, encoder, device, arguments.hold_out)
+    model.save(arguments.output)
+    log.info("%s\nWrote %s", model.summary(), arguments.output)
+    return 0

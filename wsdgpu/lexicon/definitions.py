@@ -1,0 +1,36 @@
+"""The definitions of sense keys. WordNet's files are sorted, so a few can be looked up without parsing them all."""
+
+from bisect import bisect_left
+from functools import cache
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wsdgpu.lexicon.wordnet import DATA_FILES, Folder, read_part, split_gloss
+from wsdgpu.schemas import POS_OF_TYPE
+
+
+class Definitions:
+    def __init__(self, folder: Folder) -> None:
+        self._index = read_part(folder, "index.sense")
+        self._data = {pos: read_part(folder, name) for pos, name in DATA_FILES.items()}
+        self._known = cache(self._look_up)
+
+    def __call__(self, keys: pa.Array) -> pa.Array:
+        """A null for a key that this WordNet lacks."""
+        distinct = pc.dictionary_encode(keys)
+        return pa.array(map(self._known, distinct.dictionary.to_pylist()), pa.string()).take(distinct.indices)
+
+    def _look_up(self, key: str) -> str | None:
+        offset, pos = _rest_of_line(self._index, f"{key} ")[:9], POS_OF_TYPE.get(key.partition("%")[2][:1])
+        gloss = _rest_of_line(self._data[pos], offset).partition("|")[2] if offset and pos else ""
+        return split_gloss(gloss.strip())[0] or None
+
+
+def _rest_of_line(text: str, opening: str) -> str:
+    def opening_at(place: int) -> str:
+        start = text.rfind("\n", 0, place) + 1
+        return text[start : start + len(opening)]
+
+    start = bisect_left(range(len(text)), opening, key=opening_at)
+    return text[start + len(opening) : text.find("\n", start)] if text.startswith(opening, start) else ""
