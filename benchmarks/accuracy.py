@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from benchmarks.harness import Judge, model_of_both_tasks, option_parser, start
+from benchmarks.harness import Judge, count_words, model_of_both_tasks, option_parser, start
 from wsdgpu.api import label, train
 from wsdgpu.device import Device
 from wsdgpu.evaluation.reporting import Report
@@ -33,7 +33,7 @@ def rates(model: Model, texts: pa.Table, device: Device) -> tuple[float, float]:
         seconds = time.perf_counter() - began
         if seconds > SECONDS_OF_LABELING / 2 or count >= len(texts):
             break
-    return sum(len(text.split()) for text in texts["text"][:count].to_pylist()) / seconds, instances / seconds
+    return count_words(texts["text"][:count].to_pylist()) / seconds, instances / seconds
 
 
 def main() -> None:

@@ -106,6 +106,11 @@ class Judge:
         return Verdict(100 * right.mean(), np.abs(gaps).sum() / len(right))
 
 
+def count_words(texts: Iterable[str]) -> int:
+    """Between spaces."""
+    return sum(len(text.split()) for text in texts)
+
+
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """As Markdown, a row as soon as it is known."""
     print("\n| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|")

@@ -12,7 +12,15 @@ from typing import Any
 
 import pyarrow as pa
 
-from benchmarks.harness import both_tasks, model_of_both_tasks, option_parser, print_table, run_command, start
+from benchmarks.harness import (
+    both_tasks,
+    count_words,
+    model_of_both_tasks,
+    option_parser,
+    print_table,
+    run_command,
+    start,
+)
 from wsdgpu.api import label
 from wsdgpu.device import Device, usable_cores
 from wsdgpu.evaluation.datasets import Datasets
@@ -21,10 +29,6 @@ from wsdgpu.model import Model
 
 BASELINE_SAMPLE_BYTES = 1_500_000
 IN_MEMORY_BYTES = 100_000_000
-
-
-def count_words(texts: list[str]) -> int:
-    return sum(len(text.split()) for text in texts)
 
 
 def baseline_share(datasets: Datasets, texts: list[str], output: Path, together: Any, seconds: Any) -> None:

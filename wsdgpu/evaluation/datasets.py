@@ -11,6 +11,7 @@ from wsdgpu.errors import WsdError
 SENSEVAL2 = "Senseval-2, from http://www.hipposmond.com/senseval2/Results/senseval2-corpora.tgz"
 SENSEVAL3 = "Senseval-3, from http://web.eecs.umich.edu/~mihalcea/senseval/senseval3/data.html"
 FOUR_WORDS = "line, hard, serve and interest, from NLTK's `senseval` data"
+ALL_WORDS = "the all-words framework, from http://lcl.uniroma1.it/wsdeval/data/WSD_Evaluation_Framework.zip"
 CORPORA = (
     "Wikipedia (https://dumps.wikimedia.org/enwiki/latest/, through WikiExtractor) "
     "or the OANC (https://anc.org/data/oanc/download/)"
@@ -48,6 +49,10 @@ class Datasets:
 
     def four_words(self) -> dict[str, Path]:
         return {word: self._find(FOUR_WORDS, f"{word}.pos") for word in ("line", "hard", "serve", "interest")}
+
+    def all_words(self, task: str) -> tuple[Path, Path]:
+        """A task's texts and its key."""
+        return self._find(ALL_WORDS, f"{task}.data.xml"), self._find(ALL_WORDS, f"{task}.gold.key.txt")
 
     def wordnet(self) -> str | Path | None:
         """None leaves it to the reader, which looks in the usual places and says how to get one."""
