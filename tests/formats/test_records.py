@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from wsdgpu.formats import records_xlsx
 from wsdgpu.formats.records import WRITERS, holds_records
+from wsdgpu.formats.records_terminal import write_readable
 from wsdgpu.schemas import RANKED_SENSES, RECORDS
 
 SCHEMA = RECORDS.append(RANKED_SENSES)
@@ -55,6 +56,34 @@ def test_a_workbook_keeps_text_as_text_and_goes_on_to_another_sheet(monkeypatch)
     sheets = openpyxl.load_workbook(written(".xlsx", rows)).worksheets
     cells = [(row[6].value, row[6].data_type, row[7].value) for sheet in sheets for row in sheet.iter_rows(min_row=2)]
     assert len(sheets) == 2 and cells == [("=1+1", "s", 0.9), ("01", "s", 0.9), ("a\ufffdb", "s", 0.9)]
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.lists(st.none() | st.text(min_size=1) | st.text(" <>&\"'\r\n\t=é\x1b", min_size=1), min_size=1))
+def test_a_workbook_gives_back_any_text(strings):
+    sheet = openpyxl.load_workbook(written(".xlsx", [RECORD | {"sense": text} for text in strings])).active
+    expected = [text and records_xlsx.NOT_IN_XML.sub("\ufffd", text) for text in strings]
+    assert [row[6:8] for row in sheet.values] == [("sense", "probability"), *((text, 0.5) for text in expected)]
+
+
+def test_a_workbook_takes_carried_types_and_cuts_long_cells():
+    table = pa.table({"=day": [datetime.date(2020, 1, 2)], "x": [float("nan")], "n": [3], "long": ["é" * 40_000]})
+    sheet = openpyxl.load_workbook(written(".xlsx", table.to_pylist(), table.schema)).active
+    assert list(sheet.values) == [("=day", "x", "n", "long"), ("2020-01-02", None, 3, "é" * 32_767)]
+    assert sheet["A1"].data_type == "s" and sheet.freeze_panes == "A2"
+
+
+@pytest.mark.parametrize(
+    ("columns", "shown"), [(200, "start text sense"), (105, "start text sense"), (96, "text sense")]
+)
+def test_the_terminal_table_lines_up_and_fits(monkeypatch, columns, shown):
+    monkeypatch.setenv("COLUMNS", str(columns))
+    more = {"synset": "depository_financial_institution.n.01", "supersense": "noun.group", "gloss": "word " * 50}
+    table = pa.Table.from_pylist([RECORD | more, RECORD | more | {"synset": "bank.n.01"}]).drop_columns("ranked")
+    write_readable(file := io.BytesIO(), table.schema, [table])
+    header, _, *rows = file.getvalue().decode().splitlines()
+    assert " ".join(header.split()).startswith(shown) and ("supersense" in header) == (columns == 200)
+    assert {(row.index("expert"), len(row)) for row in rows} == {(header.index("source"), columns)}
 
 
 @pytest.mark.parametrize("ending", [".jsonl", ".csv", ".parquet", ".xlsx"])

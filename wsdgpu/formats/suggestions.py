@@ -25,7 +25,7 @@ from wsdgpu.formats.labeled_table import (
     examples_from_table,
 )
 from wsdgpu.formats.records import write_jsonl, write_parquet
-from wsdgpu.formats.records_xlsx import text_cell
+from wsdgpu.formats.records_xlsx import NOT_IN_XML
 from wsdgpu.formats.tables import arrow_rows, read_rows
 
 IN_CONTEXT, SENSES_SO_FAR = "in context", "senses so far"
@@ -130,12 +130,12 @@ def _write_workbook(file: BinaryIO, table: pa.Table, rows: Sequence[Suggestion])
         sheet.column_dimensions[get_column_letter(at)].width = {IN_CONTEXT: 90, SENSES_SO_FAR: 30}.get(name, 16)
     top, wrapped = Alignment(vertical="top"), Alignment(vertical="top", wrap_text=True)
     bold, yellow, red = Font(bold=True), PatternFill("solid", fgColor="FFF8D6"), InlineFont(b=True, color="B3261E")
-    header = [text_cell(sheet, name) for name in names]
+    header = [_text_cell(sheet, name) for name in names]
     for cell in header:
         cell.font = bold
     sheet.append(header)
     for row, record in zip(rows, _records(table), strict=True):
-        cells = [text_cell(sheet, value) for value in record]
+        cells = [_text_cell(sheet, value) for value in record]
         for cell in cells:
             cell.alignment = top
         (_, sense, shown, *_), (before, word, after) = cells, row.sentence
@@ -145,6 +145,14 @@ def _write_workbook(file: BinaryIO, table: pa.Table, rows: Sequence[Suggestion])
         sheet.append(cells)
     _add_menus(sheet, rows)
     book.save(file)
+
+
+def _text_cell(sheet: Any, text: str) -> Any:
+    from openpyxl.cell import WriteOnlyCell
+
+    cell = WriteOnlyCell(sheet, NOT_IN_XML.sub("\ufffd", text))
+    cell.data_type = "s"
+    return cell
 
 
 def _add_menus(sheet: Any, rows: Sequence[Suggestion]) -> None:
