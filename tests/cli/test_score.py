@@ -10,6 +10,7 @@ FILES = {
     "map": "x 2 p\n",
     "gold.csv": "No;Label\n1;x\n2;p\n",
     "other.key": "w 5 x\n",
+    "money.key": "w 1 money\nw 2 river\n",
 }
 
 
@@ -32,7 +33,13 @@ def test_a_table_as_the_key(run):
     assert "100.00%  (2.00 correct of 2 in the key)" in run("gold.csv --id-column no --sense-column label").stdout
 
 
-@pytest.mark.parametrize(("key", "message"), [("other.key", "no answer is to an instance"), ("lost", "No such file")])
+def test_answers_from_another_inventory_get_a_warning(run):
+    assert "Did `label` get the right --model?" in run("money.key").stderr
+
+
+@pytest.mark.parametrize(
+    ("key", "message"), [("other.key", "no answer is to an instance"), ("lost", "wsdgpu: lost: No such file")]
+)
 def test_mistakes_get_one_line(run, key, message):
     result = run(key)
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (1, "", 1)

@@ -1,11 +1,14 @@
 import random
 
+import pyarrow as pa
 import pytest
 
 from damage import read_damaged
 from wsdgpu.errors import WsdError
 from wsdgpu.evaluation.scorer import score
 from wsdgpu.formats.keys import read_answers, read_key, read_sensemap, write_answers
+from wsdgpu.formats.records import WRITERS
+from wsdgpu.schemas import RECORDS
 
 KEY = {"1": ["x"], "2": ["1/2"]}
 
@@ -53,6 +56,34 @@ def test_answers(tmp_path, content, expected):
 def test_ids_that_repeat_under_other_items(tmp_path):
     key = read_key(saved(tmp_path, "art 1 x\nbar 1 y\n"))
     assert score(read_answers(saved(tmp_path, "art.n 1 x\nbar.n 1 y\n"), key), key).correct == 2
+
+
+@pytest.mark.parametrize("ending", [".csv", ".xlsx", ".jsonl", ".parquet"])
+def test_records_as_answers(tmp_path, ending):
+    key = {"01": ["01"], "=id": ["=x"], "a.csv:2": ["'y"], "art 1": ["x"], "bar 1": ["y"], "none": ["x"]}
+    rows = [("01", "w", "01"), ("01", "w", "z"), ("=id", "w", "=x"), ("in/a.csv:2", "w", "'y"), ("none", "w", None)]
+    rows += [("1", "art", "x"), ("1", "bar", "z"), ("stray", "w", "x")]
+    table = pa.Table.from_pylist([{"doc": doc, "lemma": w, "pos": "n", "sense": s} for doc, w, s in rows], RECORDS)
+    with (path := tmp_path / f"out{ending}").open("wb") as file:
+        WRITERS[ending](file, RECORDS, [table])
+    result = score(read_answers(path, key), key)
+    assert (result.correct, result.attempted, result.total, result.unknown) == (4, 5, 6, 1)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("text,sense\nThe bank,x\n", "records that `label` wrote first, then the key"),
+        ("doc,lemma,sense\n1,bank,x\n1,plant,y\n", "line 3: '1' has records for both 'bank' and 'plant'"),
+    ],
+)
+def test_tables_that_are_no_answers(tmp_path, content, message):
+    with pytest.raises(WsdError, match=message):
+        read_answers(saved(tmp_path, content, "a.csv"), KEY)
+
+
+def test_a_key_leaves_out_the_suggestions_with_no_sense(tmp_path):
+    assert read_key(saved(tmp_path, "sense,suggestion rank,text\n,1,a\nx,2,b\n", "a.csv")) == {"a.csv:3": ["x"]}
 
 
 def test_sensemap(tmp_path):
@@ -105,6 +136,12 @@ def test_any_text_survives_a_write_and_a_read(tmp_path, with_item):
 def test_fuzz(tmp_path, content, use):
     results = list(read_damaged(saved(tmp_path, content), use))
     assert results and all(0 <= result.correct <= result.attempted <= result.total for result in results)
+
+
+def test_fuzz_records(tmp_path):
+    path = saved(tmp_path, 'doc,lemma,pos,sense\n"1",a,n,x\n2,a,n,1/2\n', "a.csv")
+    results = list(read_damaged(path, lambda path: score(read_answers(path, KEY), KEY)))
+    assert results and all(0 <= result.correct <= result.attempted <= 2 for result in results)
 
 
 def test_real_all_words_key(data):

@@ -6,9 +6,11 @@ import logging
 
 from wsdgpu.evaluation.scorer import GRAINS, score
 
+log = logging.getLogger(__name__)
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("answers", metavar="ANSWERS", help="lines of 'item id sense' or 'id sense'")
+    parser.add_argument("answers", metavar="ANSWERS", help="what `label` wrote, or other lines of '[item] id sense'")
     parser.add_argument(
         "key", metavar="KEY", help="the right senses: a key, a labeled table, a labeled Senseval file or SemCor"
     )
@@ -31,7 +33,10 @@ def run(arguments: argparse.Namespace) -> int:
     sensemap = read_sensemap(arguments.sensemap, encoding=arguments.encoding) if arguments.sensemap else None
     result = score(answers, key, sensemap, arguments.grain)
     if result.unknown:
-        logging.getLogger(__name__).warning("Answers left out, as the key lacks their ids: %d", result.unknown)
+        log.warning("Answers left out, as the key lacks their ids: %d", result.unknown)
+    given = [sense for answer in answers.values() for sense, _ in answer]
+    if given and not result.correct and set(given).isdisjoint(sense for senses in key.values() for sense in senses):
+        log.warning("The key has none of the answers' senses, such as %r. Did `label` get the right --model?", given[0])
     if arguments.json:
         print(json.dumps(result.figures()))
     else:

@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from wsdgpu.errors import WsdError
 from wsdgpu.formats.all_words import is_all_words, read_tagged_texts, tagged_files
-from wsdgpu.formats.labeled_table import DEFAULT_COLUMNS, Columns, row_ids
+from wsdgpu.formats.labeled_table import DEFAULT_COLUMNS, RANK, Columns, filled_in, row_ids
 from wsdgpu.formats.senseval import is_senseval, read_senseval, split_item
 from wsdgpu.formats.tables import TABLE_ENDINGS, read_rows
 from wsdgpu.formats.whole_file import LINE_END, read_head, read_text
@@ -37,7 +37,7 @@ def read_key(
     key: dict[str, list[str]] = {}
     for place, item, identifier, senses in entries:
         if not senses:
-            raise WsdError(f"{place}: {identifier!r} has no sense")
+            raise WsdError(f"{place}: {identifier!r} has no sense, and a key needs one for each instance")
         name = identifier if items_with_id[identifier] == 1 else f"{item} {identifier}"
         if set(key.setdefault(name, senses)) != set(senses):
             raise WsdError(f"{place}: {identifier!r} came earlier with another sense. Give each instance its own id")
@@ -55,9 +55,12 @@ def find_instance(key: Mapping[str, object], item: str | None, identifier: str) 
 def read_answers(
     path: str | Path, key: Mapping[str, Sequence[str]], *, encoding: str | None = None
 ) -> dict[str, list[tuple[str, float]]]:
-    """The weighted senses of the first answer to each id. The key shows whether lines begin with an item."""
+    """The weighted senses of the first answer to each id, from lines or from records.
+
+    The key shows whether lines begin with an item.
+    """
     if Path(path).suffix.lower() in TABLE_ENDINGS:
-        raise WsdError(f"{path}: answers are lines of 'item id sense' or 'id sense', as in .ans and .key output")
+        return _record_answers(Path(path), key, encoding)
     lines = list(_lines(Path(path), encoding))
     known = {sense for senses in key.values() for sense in senses}
     heads = [[_unescape(field) for field in fields[:3]] for _, fields in lines]
@@ -96,6 +99,30 @@ def write_answers(
             file.write(f"{' '.join(fields)}\n".encode())
 
 
+def _record_answers(
+    path: Path, key: Mapping[str, Sequence[str]], encoding: str | None
+) -> dict[str, list[tuple[str, float]]]:
+    known = {sense for senses in key.values() for sense in senses}
+    answers: dict[str, list[tuple[str, float]]] = {}
+    lemmas: dict[str, str] = {}
+    for place, cells in read_rows(path, ["sense"], ["doc", "lemma", "pos"], encoding=encoding):
+        if "doc" not in cells:
+            raise WsdError(f"{path}: no column is named 'doc'. Give the records that `label` wrote first, then the key")
+        doc, sense, lemma, pos = (cells.get(name, "").strip() for name in ("doc", "sense", "lemma", "pos"))
+        # CSV has an apostrophe before what could be a formula, and a row of a corpus is named with its folder.
+        names = (find_instance(key, f"{lemma}.{pos}", one) for one in (doc, doc.removeprefix("'"), Path(doc).name))
+        name = next(filter(None, names), doc)
+        if name in key and lemmas.setdefault(name, lemma) != lemma:
+            raise WsdError(
+                f"{place}: {name!r} has records for both {lemmas[name]!r} and {lemma!r}. "
+                "Give the table a word column, and label it again"
+            )
+        if sense:
+            is_guarded = sense not in known and sense.removeprefix("'") in known
+            answers.setdefault(name, [(sense[1:] if is_guarded else sense, 1.0)])
+    return answers
+
+
 def _escape(field: str, special: re.Pattern[str]) -> str:
     return special.sub(lambda match: f"\\u{ord(match[0]):04x}", field)
 
@@ -125,7 +152,8 @@ def _entries(lines: Iterable[tuple[str, list[str]]], has_item: bool) -> Iterator
 
 def _key_entries(path: Path, columns: Columns, encoding: str | None) -> Iterator[_Entry]:
     if path.suffix.lower() in TABLE_ENDINGS:
-        for place, cells in read_rows(path, [columns.sense], [columns.id, columns.text], encoding=encoding):
+        rows = read_rows(path, [columns.sense], [columns.id, columns.text, RANK], encoding=encoding)
+        for place, cells in filled_in(rows, path, columns):
             sense = cells[columns.sense].strip()
             for identifier in row_ids((place, cells), path, columns):
                 yield place, None, identifier, [sense] if sense else []

@@ -57,13 +57,13 @@ def read_labeled_table(
     path: Path, columns: Columns = DEFAULT_COLUMNS, *, encoding: str | None = None, labeled: bool = True
 ) -> pa.Table:
     rows = read_rows(path, _required(columns, labeled), _known(columns), encoding=encoding)
-    return examples_table(list(_examples(_filled_in(rows, path, columns), path, columns, labeled)))
+    return examples_table(list(_examples(filled_in(rows, path, columns), path, columns, labeled)))
 
 
 def examples_from_table(table: pa.Table, columns: Columns = DEFAULT_COLUMNS, *, labeled: bool) -> pa.Table:
     """Check a table in memory as a file would be checked, and give its EXAMPLES."""
     rows = arrow_rows(table.column_names, table.to_batches(), "table", _required(columns, labeled), _known(columns))
-    rows = _filled_in(rows, Path("table"), columns) if labeled else rows
+    rows = filled_in(rows, Path("table"), columns) if labeled else rows
     return examples_table(list(_examples(rows, Path("table"), columns, labeled)))
 
 
@@ -106,7 +106,7 @@ def _known(columns: Columns) -> list[str]:
     return [*astuple(columns), RANK, ITEM]
 
 
-def _filled_in(rows: Iterable[Row], path: Path, columns: Columns) -> Iterator[Row]:
+def filled_in(rows: Iterable[Row], path: Path, columns: Columns) -> Iterator[Row]:
     """Leave out the suggestions that still have no sense, and say so."""
     kept = blank = 0
     for place, cells in rows:
