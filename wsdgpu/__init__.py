@@ -3,10 +3,15 @@
 from importlib import import_module
 from typing import Any
 
+__version__ = "0.1.0"
+
 # Imported on first use, so that the command line starts quickly.
 _HOMES = {
+    "Cluster": "labeling.cluster",
     "Columns": "formats.labeled_table",
+    "LabelOptions": "labeling.options",
     "Model": "model",
+    "ReadOptions": "formats.read_options",
     "Settings": "settings",
     "WsdError": "errors",
     "inspect": "inspection.findings",

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
+from wsdgpu import __version__
 from wsdgpu.errors import WsdError
 from wsdgpu.terminal import printable
 
@@ -18,6 +19,7 @@ FAILED = 1
 
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="wsdgpu", description="Learn the senses of words, and label text with them.")
+    parser.add_argument("--version", action="version", version=f"wsdgpu {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name in COMMANDS:
         module = import_module(f"wsdgpu.cli.{name.replace('-', '_')}")
@@ -48,6 +50,10 @@ class _Printable(logging.Formatter):
         return "\n".join(map(printable, super().format(record).split("\n")))
 
 
+def _message(error: Exception) -> str:
+    return f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     log = logging.getLogger("wsdgpu")
@@ -64,7 +70,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except (WsdError, OSError) as error:
-        log.error("wsdgpu: %s", error)
+        log.error("wsdgpu: %s", _message(error))
         return FAILED
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
