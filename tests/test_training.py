@@ -195,3 +195,9 @@ def test_accuracy_on_senseval_3_does_not_slip(cpu, data, method, least):
     test = read_examples(data("senseval3/EnglishLS.test"), key=data("senseval3/EnglishLS.test.key"))
     senses = Labeler(model, cpu).label_examples(test).records["sense"].to_pylist()
     assert np.mean([sense in gold for sense, gold in zip(senses, test["senses"].to_pylist(), strict=True)]) > least
+
+
+def test_senses_that_differ_in_letter_case_alone_get_a_warning(cpu, caplog):
+    labeled = {"word": ["bank"] * 2, "sense": ["River", "river"], "text": ["A steep bank.", "A muddy bank."]}
+    assert wsdgpu.train(labeled, method="nb", device=cpu).words[0].senses == ("River", "river")
+    assert "'River' and 'river' count as two senses of 'bank'" in caplog.text

@@ -1,5 +1,6 @@
 """Working out from labeled examples which words there are, how each is spelled, and what senses it has."""
 
+import logging
 import re
 import unicodedata
 from collections import Counter, defaultdict
@@ -137,11 +138,21 @@ def _shown_pos(rows: list[_Row]) -> str:
     return "".join(pos for pos in "nvarx" if pos in shown or overall[pos] >= LEAST_POS_SHARE * len(rows))
 
 
+def _warn_of_twins(lemma: str, senses: tuple[str, ...]) -> None:
+    spelled: dict[str, str] = {}
+    for sense in senses:
+        if (twin := spelled.setdefault(plain(sense), sense)) != sense:
+            logging.getLogger(__name__).warning(
+                "%r and %r count as two senses of %r. Is one a slip?", twin, sense, lemma
+            )
+
+
 def _describe(pipeline: Pipeline, lemma: str, given_pos: str, item: str, rows: list[_Row]) -> tuple[Word, list[_Row]]:
     counts = Counter(sense for row in rows for sense in set(row.senses))
     senses = tuple(sorted(counts, key=lambda sense: (-counts[sense], sense)))
     if len(senses) > MOST_SENSES:
         raise WsdError(f"{lemma!r} has {len(senses)} senses and the limit is {MOST_SENSES}; is the sense column right?")
+    _warn_of_twins(lemma, senses)
     capitals, pos = _in_capitals(rows), given_pos or _shown_pos(rows)
     forms = _forms(pipeline, lemma, pos, {plain(row.form) for row in rows})
     lemma = lemma.upper() if capitals else lemma

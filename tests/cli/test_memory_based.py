@@ -74,7 +74,7 @@ def test_lesk_answers_the_instances_that_have_no_expert(run, tmp_path):
     expected = [("1", "expert"), (FLORA, "lesk"), (FACTORY, "fallback"), (None, "fallback")]
     assert answers("--lesk --wordnet data/wordnet --top 2") == expected
     assert answers("--lesk --wordnet data/wordnet --min-probability 0.6") == expected[:2]
-    assert "add --lesk" in run("label test.csv --model model -o out.jsonl --wordnet data/wordnet")[1]
+    assert "or --lesk" in run("label test.csv --model model -o out.jsonl --wordnet data/wordnet")[1]
 
 
 def test_reproduce_writes_the_tables_and_keeps_the_test_set_out_of_the_pools(run, tmp_path):

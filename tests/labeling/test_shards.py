@@ -22,6 +22,7 @@ from wsdgpu.formats.losses import refuse
 from wsdgpu.labeling.cluster import Cluster
 from wsdgpu.labeling.corpus import label_corpus
 from wsdgpu.labeling.folder import ShardFolder
+from wsdgpu.labeling.job import Job
 from wsdgpu.labeling.labeler import Labeler
 from wsdgpu.labeling.options import LabelOptions
 
@@ -96,7 +97,7 @@ def test_a_change_is_named_and_never_mixed_in(run, tiny_model_path, tmp_path):
         file.write(b"\0")
     changes = {
         "model": {"model": other_model},
-        "labeling options": {"options": LabelOptions(top=2)},
+        r"labeling options \[top\]": {"options": LabelOptions(top=2)},
         "reading options": {"read": ReadOptions(encoding="latin-1")},
         "shard size": {"shard_bytes": 5000},
     }
@@ -108,6 +109,12 @@ def test_a_change_is_named_and_never_mixed_in(run, tiny_model_path, tmp_path):
         run(output, text)
     run(output, text, overwrite=True)
     assert pq.read_table(output)["text"].to_pylist() == ["plant"]
+
+
+def test_a_relative_path_to_wordnet_means_the_same_to_a_worker(tiny_model_path, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    job = Job(str(tiny_model_path), None, LabelOptions(lesk=True, wordnet="dict")).pinned()
+    assert (job.options.wordnet, job.options.dictionary) == (str(tmp_path / "dict"), None)
 
 
 def test_an_input_that_changes_during_the_run_is_noticed(run, tmp_path, monkeypatch):

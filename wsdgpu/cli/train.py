@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "labeled", nargs="+", metavar="LABELED", help="a Senseval file, table or CoNLL-U file, or a folder"
+        "labeled", nargs="+", metavar="LABELED", help="a table, a Senseval, SemCor or CoNLL-U file, or a folder"
     )
     parser.add_argument("-o", "--output", required=True, metavar="MODEL", type=Path)
     add_input_options(parser)

@@ -9,6 +9,7 @@ from wsdgpu.formats.senseval import is_senseval
 from wsdgpu.formats.streams import Stream
 
 ENDING = re.compile(r"\.(\w+?)(?:\.(?:gz|bz2|xz|zst|zstd))?(?:\?[^/]*)?$")
+OFFICE_ENDING = re.compile(r"\.(?:docx|odt|ods|pptx|xls)$")
 ENDINGS = {
     "txt": "text",
     "jsonl": "jsonl",
@@ -46,7 +47,9 @@ def detect_format(stream: Stream, stated: str | None) -> str:
     if found not in ("parquet", "xlsx", "senseval", "all-words"):
         if stream.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and sample.startswith("\ufffd"):
             raise WsdError("this seems to be UTF-16. Save it as UTF-8, or give --encoding utf-16")
-        if not stated and (sample.startswith("%PDF-") or _count_controls(sample) > 1 + len(sample) // 100):
+        if not stated and (sample.startswith(("%PDF-", "{\\rtf")) or OFFICE_ENDING.search(stream.name.lower())):
+            raise WsdError("not a text file. Save it as plain text, or a spreadsheet as .xlsx or .csv")
+        if not stated and _count_controls(sample) > 1 + len(sample) // 100:
             raise WsdError("not a text file. If it is one, give its --encoding or --format")
     return found or "text"
 

@@ -110,7 +110,7 @@ def _find_header(candidates: Sequence[Sequence[str]], wanted: Sequence[str]) -> 
     nearest = min(range(len(filled)), key=lambda index: (len(lacking[index]), len(filled[index]) < 2))
     raise WsdError(
         f"no column is named {' or '.join(map(repr, lacking[nearest]))}; the header seems to be "
-        f"{str(filled[nearest])[:200]}. Rename the column, or give its name as an option"
+        f"{str(filled[nearest])[:200]}. Rename the column, or name it with an option such as --text-column"
     )
 
 

@@ -34,7 +34,7 @@ def label_corpus(
     output: PathLike,
     model: PathLike | None = None,
     *,
-    device: Device | Cluster | None = None,
+    device: Device | Cluster | str = "auto",
     read: ReadOptions = DEFAULT_READING,
     options: LabelOptions = USUAL_OPTIONS,
     targets: Columns = DEFAULT_COLUMNS,
@@ -53,7 +53,7 @@ def label_corpus(
     sources = find_inputs(inputs, output)
     reader = Reader.for_sources(sources, read, targets)
     job = Job(None if model is None else os.path.abspath(model), reader, options)
-    device = device or open_device()
+    device = open_device(device) if isinstance(device, str) else device
     with progress_bar("Labeling", sum(source.size or 0 for source in sources), "B") as bar:
         run = _Run(job if ending else job.pinned(), sources, on_loss, bar.update)
         if ending is None:

@@ -8,7 +8,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -90,9 +90,7 @@ class ShardFolder:
     def _refuse_other_jobs(self, names: Mapping[str, int]) -> None:
         for name in filter(CLAIM.fullmatch, names):
             if name != self._claim:
-                other = self._read(name) or {}
-                changed = [key for key, value in self._description.items() if other.get(key, value) != value]
-                differences = ", ".join(changed) or "unknown"
+                differences = ", ".join(_changes(self._description, self._read(name) or {})) or "unknown"
                 raise WsdError(f"{self.location} holds the shards of another run (changed: {differences}). {ADVICE}")
 
     def _check_claim(self) -> None:
@@ -131,6 +129,13 @@ class ShardFolder:
     def _remove(self, name: str) -> None:
         with suppress(FileNotFoundError):
             self._filesystem.rm_file(self._path(name))
+
+
+def _changes(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> Iterator[str]:
+    for name, value in ours.items():
+        if (other := theirs.get(name, value)) != value:
+            has_options = name.endswith("options") and isinstance(value, dict) and isinstance(other, dict)
+            yield f"{name} [{', '.join(_changes(value, other))}]" if has_options else name
 
 
 def _receipt_name(shard: str) -> str:

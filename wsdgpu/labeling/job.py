@@ -1,6 +1,7 @@
 """All that decides a run's records, in a form that can be sent to a worker."""
 
 import hashlib
+import os
 from dataclasses import dataclass, replace
 
 from wsdgpu.allwords.model import BUILT_IN
@@ -22,10 +23,11 @@ class Job:
 
     def pinned(self) -> "Job":
         """For shards, which other workers and later runs must label alike."""
-        uses_wordnet = self.model_path is None or self.options.all_words
-        return replace(
-            self, options=self.options.settled() if uses_wordnet else self.options, model_digest=self._digest()
-        )
+        options = self.options.settled() if self.model_path is None or self.options.all_words else self.options
+        paths = options.wordnet, options.dictionary
+        wordnet, dictionary = (path and os.path.abspath(os.path.expanduser(path)) for path in paths)
+        options = replace(options, wordnet=wordnet, dictionary=dictionary)
+        return replace(self, options=options, model_digest=self._digest())
 
     def engine(self, device: Device, *, with_items: bool = False) -> Engine:
         model = load_model(self.model_path)

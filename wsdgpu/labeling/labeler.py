@@ -45,8 +45,8 @@ class Labeler:
             self.vocabulary.pipeline,
             self.vocabulary.names,
         )
-        if "synset" not in names.senses and options.wordnet and not options.lesk:
-            raise WsdError("WordNet serves the built-in model's glosses and the Lesk annotator; add --lesk")
+        if "synset" not in names.senses and (options.gloss or (options.wordnet and not options.lesk)):
+            raise WsdError("this model's senses are its own, so WordNet serves it only with --all-words or --lesk")
         has_gloss = "synset" in names.senses and options.settled().gloss
         self._definitions = Definitions(find_wordnet(options.wordnet)) if has_gloss else None
         self._lesk = LeskAnswers(self.pipeline, options.wordnet, options.dictionary) if options.lesk else None
