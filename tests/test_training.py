@@ -197,7 +197,14 @@ def test_accuracy_on_senseval_3_does_not_slip(cpu, data, method, least):
     assert np.mean([sense in gold for sense, gold in zip(senses, test["senses"].to_pylist(), strict=True)]) > least
 
 
-def test_senses_that_differ_in_letter_case_alone_get_a_warning(cpu, caplog):
-    labeled = {"word": ["bank"] * 2, "sense": ["River", "river"], "text": ["A steep bank.", "A muddy bank."]}
-    assert wsdgpu.train(labeled, method="nb", device=cpu).words[0].senses == ("River", "river")
-    assert "'River' and 'river' count as two senses of 'bank'" in caplog.text
+@pytest.mark.parametrize(
+    ("word", "sense", "warning"),
+    [
+        ("bank", "River", "'River' and 'river' count as two senses of 'bank'"),
+        ("bank", "river.", "'river' and 'river.' count as two senses"),
+        ("bank.", "river", "'bank' and 'bank.' count as two words"),
+    ],
+)
+def test_a_likely_slip_in_typing_gets_a_warning(cpu, caplog, word, sense, warning):
+    wsdgpu.train(table((word, sense, "A steep bank."), ("bank", "river", "A muddy bank.")), method="nb", device=cpu)
+    assert warning in caplog.text

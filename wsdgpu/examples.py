@@ -1,5 +1,6 @@
 """Tables of examples as tokens on a device, and finding the word in rows that name it without marking it."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -83,8 +84,9 @@ def _find(pipeline: Pipeline, examples: pa.Table, spellings: dict[str, Collectio
     lemmas: Sequence[str] = examples["lemma"].to_pylist()
     places: list[list[tuple[bool, int, int]]] = [[] for _ in lemmas]
     # A phrase hides the shorter forms that it begins with, so each length is looked for by itself.
-    for length in {len(lemma.split()) for lemma in lemmas}:
-        sought = {lemma: spellings[lemma] for lemma in set(lemmas) if len(lemma.split()) == length}
+    lengths = {lemma: len(re.findall(r"\w+|\S", lemma)) for lemma in set(lemmas)}
+    for length in set(lengths.values()):
+        sought = {lemma: spellings[lemma] for lemma in lengths if lengths[lemma] == length}
         forms = Forms(pipeline, (form for spelled in sought.values() for form in spelled))
         own = {(lemma, forms.number.get(form)) for lemma, spelled in sought.items() for form in spelled}
         for rows, passages in batches(pipeline, examples):

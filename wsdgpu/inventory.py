@@ -79,9 +79,10 @@ def take_inventory(pipeline: Pipeline, examples: pa.Table) -> Inventory:
         for group in _split_capitals(whole)
     ]
     described.sort(key=lambda pair: pair[0].name)
+    _warn_of_slips(words := [word for word, _ in described])
     order = np.array([row.number for _, group in described for row in group])
     first_example = offsets_of([len(group) for _, group in described])
-    return Inventory([word for word, _ in described], examples.take(arrow_numbers(order)), first_example)
+    return Inventory(words, examples.take(arrow_numbers(order)), first_example)
 
 
 def _uses(pipeline: Pipeline, examples: pa.Table) -> list[str]:
@@ -138,13 +139,16 @@ def _shown_pos(rows: list[_Row]) -> str:
     return "".join(pos for pos in "nvarx" if pos in shown or overall[pos] >= LEAST_POS_SHARE * len(rows))
 
 
-def _warn_of_twins(lemma: str, senses: tuple[str, ...]) -> None:
-    spelled: dict[str, str] = {}
-    for sense in senses:
-        if (twin := spelled.setdefault(plain(sense), sense)) != sense:
-            logging.getLogger(__name__).warning(
-                "%r and %r count as two senses of %r. Is one a slip?", twin, sense, lemma
-            )
+def _warn_of_slips(words: list[Word]) -> None:
+    """Typing a sense or a word another way makes a new one, which is seldom meant."""
+    log, senses_of = logging.getLogger(__name__), {word.lemma: word.senses for word in words}
+    for word in words:
+        spelled: dict[str, str] = {}
+        for sense in word.senses:
+            if (twin := spelled.setdefault(plain(unicodedata.normalize("NFKC", sense)).rstrip("."), sense)) != sense:
+                log.warning("%r and %r count as two senses of %r. Is one a slip?", twin, sense, word.lemma)
+        if word.lemma.endswith(".") and set(word.senses) & set(senses_of.get(word.lemma[:-1], ())):
+            log.warning("%r and %r count as two words. Is one a slip?", word.lemma[:-1], word.lemma)
 
 
 def _describe(pipeline: Pipeline, lemma: str, given_pos: str, item: str, rows: list[_Row]) -> tuple[Word, list[_Row]]:
@@ -152,7 +156,6 @@ def _describe(pipeline: Pipeline, lemma: str, given_pos: str, item: str, rows: l
     senses = tuple(sorted(counts, key=lambda sense: (-counts[sense], sense)))
     if len(senses) > MOST_SENSES:
         raise WsdError(f"{lemma!r} has {len(senses)} senses and the limit is {MOST_SENSES}; is the sense column right?")
-    _warn_of_twins(lemma, senses)
     capitals, pos = _in_capitals(rows), given_pos or _shown_pos(rows)
     forms = _forms(pipeline, lemma, pos, {plain(row.form) for row in rows})
     lemma = lemma.upper() if capitals else lemma

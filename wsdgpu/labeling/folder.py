@@ -90,7 +90,7 @@ class ShardFolder:
     def _refuse_other_jobs(self, names: Mapping[str, int]) -> None:
         for name in filter(CLAIM.fullmatch, names):
             if name != self._claim:
-                differences = ", ".join(_changes(self._description, self._read(name) or {})) or "unknown"
+                differences = ", ".join(_changes(self._description, self._read(name))) or "unknown"
                 raise WsdError(f"{self.location} holds the shards of another run (changed: {differences}). {ADVICE}")
 
     def _check_claim(self) -> None:
@@ -99,11 +99,11 @@ class ShardFolder:
 
     def _receipt(self, name: str, size: int) -> Receipt | None:
         found = self._read(_receipt_name(name))
-        if not found or found["size"] != size:
-            return None
-        return Receipt(
-            name, size, found["last"], Summary(**found["summary"]), [Loss(*loss) for loss in found["losses"]]
-        )
+        with suppress(LookupError, TypeError):  # A shard with a damaged receipt is labeled again.
+            if found["size"] == size:
+                summary, losses = Summary(**found["summary"]), [Loss(*loss) for loss in found["losses"]]
+                return Receipt(name, size, found["last"], summary, losses)
+        return None
 
     def _path(self, name: str) -> str:
         return f"{self._root.rstrip('/')}/{name}"
@@ -114,10 +114,10 @@ class ShardFolder:
         found = self._filesystem.ls(self._root, detail=True)
         return {name: entry["size"] for entry in found if (name := os.path.basename(entry["name"]))}
 
-    def _read(self, name: str) -> dict[str, Any] | None:
-        with suppress(FileNotFoundError, ValueError):  # not written, or cut short
-            return json.loads(self._filesystem.cat_file(self._path(name)))
-        return None
+    def _read(self, name: str) -> dict[str, Any]:
+        with suppress(FileNotFoundError, ValueError, TypeError):  # not written, cut short or damaged
+            return dict(json.loads(self._filesystem.cat_file(self._path(name))))
+        return {}
 
     def _write(self, name: str, content: bytes) -> None:
         if is_url(self.location):
