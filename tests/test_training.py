@@ -197,6 +197,15 @@ def test_accuracy_on_senseval_3_does_not_slip(cpu, data, method, least):
     assert np.mean([sense in gold for sense, gold in zip(senses, test["senses"].to_pylist(), strict=True)]) > least
 
 
+def test_a_word_with_one_sense_takes_no_weights(cpu, tmp_path):
+    labeled = table(("bank", "a", "A steep bank."), ("bank", "b", "A rich bank."), ("ant", "c", "An ant bit."))
+    wsdgpu.train(labeled, device=cpu).save(tmp_path / "both")
+    both, alone = wsdgpu.Model.load(tmp_path / "both"), wsdgpu.train(labeled[:2], device=cpu)
+    np.testing.assert_equal(both.experts.weights, alone.experts.weights)
+    expected = [("c", 1.0), *found(alone, "Ants left the bank.", "sense", "probability")]
+    assert found(both, "Ants left the bank.", "sense", "probability") == expected
+
+
 @pytest.mark.parametrize(
     ("word", "sense", "warning"),
     [

@@ -75,7 +75,9 @@ class MatrixExpert:
 
     @classmethod
     def of(cls, batch: Batch, experts: LinearExperts, rule: str) -> "MatrixExpert":
-        weights, dense = experts.weights.reshape(experts.row_counts[0], -1), batch.whole.dense.shape[1]
+        dense, width = batch.whole.dense.shape[1], experts.members[0] * batch.width[0]
+        # A single class has no weights.
+        weights = experts.weights.reshape(-1, width) if len(experts.weights) else np.zeros((1 + dense, width), "f4")
         bias = weights[0] + INTERCEPT[:dense] @ weights[1 : 1 + dense]
         places = experts.entries >> VALUE_BITS, experts.entries & VALUE_MASK
         return cls(*places, weights[1 + dense :], bias, int(experts.members[0]), int(batch.labels.senses[0]), rule)

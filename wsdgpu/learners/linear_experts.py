@@ -15,7 +15,10 @@ from wsdgpu_kernels import experts, hashing
 
 @dataclass(frozen=True)
 class LinearExperts:
-    """Arrays on the host, word after word. Features with equal weights, as most rare ones have, share a row."""
+    """Arrays on the host, word after word. Features with equal weights, as most rare ones have, share a row.
+
+    A word with one sense, as most words of tagged running text are, needs no rows.
+    """
 
     entries: np.ndarray  # a feature's hash above the number of its row
     entry_counts: np.ndarray
@@ -37,6 +40,8 @@ class LinearExperts:
         hashes = xp.empty(len(batch.column_keys), np.int64)
         rows = first_column, start + leading * stride, stride
         device.run(experts.hash_rows, len(hashes), weights, weights.view(np.int64), *rows, least, hashes)
+        is_ambiguous = device.put(batch.labels.senses > 1)
+        hashes[device.ranges(first_column[:-1], (first_column[1:] - first_column[:-1]) * ~is_ambiguous)[0]] = 0
         used = xp.flatnonzero(hashes != 0)
         hashes, first_used = hashes[used], xp.searchsorted(used, first_column)
         twin, places = first_equal(device, hashes, first_used), xp.arange(len(used))
@@ -46,7 +51,7 @@ class LinearExperts:
         _, owner = device.ranges(first_used[:-1], entry_counts)
         entries = batch.column_keys[used] & hashing.KEY_MASK | (kept_before[twin] - first_kept[owner])
 
-        row_counts = leading + first_kept[1:] - first_kept[:-1]
+        row_counts = leading * is_ambiguous + first_kept[1:] - first_kept[:-1]
         row, word = device.ranges(0 * row_counts, row_counts)
         row[row >= leading] = leading + kept - first_column[word[row >= leading]]
         offsets = device.offsets(stride[word])
@@ -66,7 +71,7 @@ class LinearExperts:
             all(array.dtype == np.int64 and array.shape == senses.shape for array in counts)
             and all(((array >= 0) & (array <= hashing.VALUE_MASK)).all() for array in counts)
             and (self.members > 0).all()
-            and (self.row_counts > dense_width).all()
+            and ((self.row_counts > dense_width) | (senses == 1)).all()
             and (self.entries.dtype, self.entries.shape) == (np.int64, (self.entry_counts.sum(),))
             and (self.weights.dtype, self.weights.shape)
             == (np.float32, ((self.row_counts * self.members * padded(senses)).sum(),))
@@ -94,8 +99,9 @@ class LinearPredictor:
         xp, known = self.device.xp, self._experts
         support = xp.empty((len(word), int((known.members[word] * known.width[word]).max())), np.float32)
         out = xp.zeros((len(word), int(self._senses[word].max())), np.float32)
+        out[:, 0] = self._senses[word] == 1
         # Taking a word's occurrences together keeps its weights in the cache.
-        self.device.run(
-            experts.predict, len(word), known, xp.argsort(word), word, self._senses, *rows, dense, support, out
-        )
+        order = xp.argsort(word)
+        order = order[self._senses[word[order]] > 1]
+        self.device.run(experts.predict, len(order), known, order, word, self._senses, *rows, dense, support, out)
         return out
