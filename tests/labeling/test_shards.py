@@ -214,6 +214,8 @@ def test_a_cluster_gives_the_same_records_even_as_a_worker_dies(start, run, undi
         assert pq.read_table(tmp_path / "killed") == undisturbed[0]
 
         local.scale(1)
+        with pytest.raises(WsdError, match="has no word"):  # and leaves the folder free
+            run(tmp_path / "one", device=cluster, options=LabelOptions(words="typo"))
         summary = run(tmp_path / "one", device=cluster, shard_bytes=60_000)
         assert (pq.read_table(tmp_path / "one"), summary) == undisturbed
         with pytest.raises(WsdError, match="folder of shards"):

@@ -92,10 +92,14 @@ class _Run:
         else:
             receipts = label_shards(shards, self.job.reader, worker, folder)
         summaries = {}
-        for receipt in chain(done.values(), receipts):
-            summaries[receipt.name] = receipt.summary
-            for loss in receipt.losses:
-                self.on_loss(loss)
+        try:
+            for receipt in chain(done.values(), receipts):
+                summaries[receipt.name] = receipt.summary
+                for loss in receipt.losses:
+                    self.on_loss(loss)
+        except WsdError:
+            folder.release_if_empty()  # A cluster finds a mistake in the options only now.
+            raise
         summary = sum(summaries.values(), Summary())
         if summary.losses and not summary.documents:
             folder.clear()  # so that the corrected command finds it free

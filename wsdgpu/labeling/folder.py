@@ -87,6 +87,11 @@ class ShardFolder:
         for name in sorted(filter(OWN_FILE.fullmatch, self._list())):
             self._remove(name)
 
+    def release_if_empty(self) -> None:
+        """So that a corrected command finds the folder free."""
+        if list(self._list()) == [self._claim]:
+            self._remove(self._claim)
+
     def _refuse_other_jobs(self, names: Mapping[str, int]) -> None:
         for name in filter(CLAIM.fullmatch, names):
             if name != self._claim:
