@@ -50,10 +50,11 @@ def _of_span(data: TrainingSet, span: slice, count: int, settings: Settings) -> 
     batch = linear_batch(pipeline, group, settings, Stopwatch())
     group.dense.standardize(batch.whole.dense, np.unique(group.labels.first_row))
     picks = choose(batch.with_dense(batch.whole.dense), resemblances(pipeline, group), count, settings)
+    examples = group.examples.combine_chunks()  # or else each word's `take` would do so again
     for at, (word, rows) in enumerate(zip(group.words, picks, strict=True), span.start):
         naming = _naming(word, data.labeled(slice(at, at + 1)))
         senses = () if word.senses == NO_SENSES else word.senses
-        texts = _texts(pipeline, group.examples.take(arrow_numbers(np.array(rows)))) if rows else []
+        texts = _texts(pipeline, examples.take(arrow_numbers(np.array(rows)))) if rows else []
         found[word.name] = [Suggestion(*naming, senses, rank, *parts) for rank, parts in enumerate(texts, 1)]
     return found
 
