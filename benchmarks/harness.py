@@ -45,6 +45,7 @@ class Run(NamedTuple):
     seconds: float
     peak_megabytes: float  # of the largest process
     output: str
+    cpu_seconds: float
 
 
 def run_command(*arguments: Any) -> Run:
@@ -52,7 +53,7 @@ def run_command(*arguments: Any) -> Run:
     # A child's peak counts its parent's memory at the fork, so a small process stands in between.
     between = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        "used = resource.getrusage(resource.RUSAGE_CHILDREN); print(used.ru_maxrss, used.ru_utime + used.ru_stime)"
     )
     began = time.perf_counter()
     command = [sys.executable, "-S", "-c", between, sys.executable, "-m", "wsdgpu", *map(str, arguments)]
@@ -60,8 +61,9 @@ def run_command(*arguments: Any) -> Run:
     seconds = time.perf_counter() - began
     if done.returncode:
         raise RuntimeError(done.stdout)
-    output, _, peak = done.stdout.rstrip().rpartition("\n")
-    return Run(seconds, int(peak) / 1024, output)
+    output, _, used = done.stdout.rstrip().rpartition("\n")
+    peak, cpu_seconds = map(float, used.split())
+    return Run(seconds, peak / 1024, output, cpu_seconds)
 
 
 def train_with_report(*arguments: Any) -> tuple[Run, dict[str, Any]]:
