@@ -13,6 +13,7 @@ from wsdgpu.device import Device
 from wsdgpu.errors import WsdError
 from wsdgpu.features.dense import DenseFeatures
 from wsdgpu.features.encoder import Encoder
+from wsdgpu.features.vector_blending import blend
 from wsdgpu.features.vector_sources import choose_vectors
 from wsdgpu.formats.corpus import Reader
 from wsdgpu.formats.labeled import read_examples
@@ -93,6 +94,8 @@ def gather_training_set(
     if method.uses_vectors:
         encoder = Encoder(settings.encoder, device, keep_on_disk=True) if method.uses_encoder else None
         vectors = choose_vectors(settings.vectors, pipeline, reading.texts(unlabeled, device))
+        if encoder and vectors and (settings.method, settings.vectors) == ("distill", "auto"):
+            vectors = blend(vectors, encoder, pipeline)
         data = replace(data, dense=DenseFeatures(device, vectors, encoder))
     if is_nothing(unlabeled):
         return data

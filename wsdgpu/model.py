@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wsdgpu.features.vectors import SHIPPED, WordVectors, shipped_vectors
+from wsdgpu.features.vectors import WordVectors
 from wsdgpu.learners.linear_experts import LinearExperts
 from wsdgpu.learners.neighbors import NeighborExperts
-from wsdgpu.model_file import read_arrays, read_model_file, write_model_file
+from wsdgpu.model_file import read_arrays, read_model_file, read_vectors, stored_vectors, write_model_file
 from wsdgpu.settings import Settings
 from wsdgpu.words import USES, Word
 
@@ -53,18 +53,17 @@ class Model:
         return text
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        has_own_vectors = self.vectors is not None and self.vectors is not shipped_vectors()
+        vectors, parts = stored_vectors(self.vectors)
         header = {
             "pipeline": self.pipeline,
             "experts": next(name for name, kind in EXPERT_KINDS.items() if isinstance(self.experts, kind)),
-            "vectors": "own" if has_own_vectors else self.vectors and SHIPPED,
+            "vectors": vectors,
             "encoder": self.encoder,
             "settings": asdict(self.settings),
             "words": [vars(word) for word in self.words],
             "report": self.report,
         }
-        parts = {"experts": self.experts, "vectors": has_own_vectors and self.vectors, NOTES: self.notes}
-        write_model_file(path, header, {name: part for name, part in parts.items() if part})
+        write_model_file(path, header, {"experts": self.experts, **parts} | ({NOTES: self.notes} if self.notes else {}))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Model":
@@ -73,17 +72,12 @@ class Model:
     @classmethod
     def read(cls, header: dict[str, Any], archive: zipfile.ZipFile) -> "Model":
         experts = read_arrays(archive, "experts", EXPERT_KINDS[header["experts"]])
-        sources: dict[str | None, Any] = {
-            None: lambda: None,
-            SHIPPED: shipped_vectors,
-            "own": lambda: read_arrays(archive, "vectors", WordVectors),
-        }
-        vectors, encoder = sources[header["vectors"]](), header["encoder"] and EncoderMark(*header["encoder"])
+        vectors, encoder = read_vectors(header, archive), header["encoder"] and EncoderMark(*header["encoder"])
         words = [Word(**{**word, "senses": tuple(word["senses"])}) for word in header["words"]]
         settings, notes = Settings(**header["settings"]), archive.read(NOTES) if NOTES in archive.namelist() else b""
         model = cls(words, experts, settings, header["pipeline"], header["report"], vectors, encoder, notes)
         dense_width = (vectors.width if vectors else 0) + (encoder.width if encoder else 0)
-        are_sound = words and all(map(_is_sound, words)) and (not vectors or vectors.is_sound())
+        are_sound = words and all(map(_is_sound, words))
         if not (are_sound and experts.is_sound(model.sense_counts, dense_width)):
             raise ValueError("its parts do not fit together")
         return model

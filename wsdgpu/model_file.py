@@ -5,7 +5,9 @@ import os
 import zipfile
 import zlib
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
+from functools import partial
 from tokenize import TokenError
 from typing import Any, TypeVar
 
@@ -13,6 +15,7 @@ import numpy as np
 
 from wsdgpu.atomic import atomic_write
 from wsdgpu.errors import WsdError
+from wsdgpu.features.vectors import SHIPPED, WordVectors, shipped_vectors
 
 T = TypeVar("T")
 FORMAT_VERSION = 1
@@ -69,5 +72,23 @@ def read_model_file(path: str | os.PathLike[str], read: Callable[[dict[str, Any]
 
 
 def read_arrays(archive: zipfile.ZipFile, folder: str, kind: Any) -> Any:
-    members = (archive.open(f"{folder}/{part.name}.npy") for part in fields(kind))
-    return kind(*(np.lib.format.read_array(member, allow_pickle=False) for member in members))
+    """Inflating the built-in model is much of a short run's time, so the arrays take the cores between them."""
+    members = [archive.open(f"{folder}/{part.name}.npy") for part in fields(kind)]
+    with ThreadPoolExecutor(4) as pool:
+        return kind(*pool.map(partial(np.lib.format.read_array, allow_pickle=False), members))
+
+
+def stored_vectors(vectors: WordVectors | None) -> tuple[str | None, dict[str, Any]]:
+    """The header's name for a model's word vectors, and the part that holds them unless they are the shipped ones."""
+    if vectors is None or vectors is shipped_vectors():
+        return vectors and SHIPPED, {}
+    return "own", {"vectors": vectors}
+
+
+def read_vectors(header: dict[str, Any], archive: zipfile.ZipFile) -> WordVectors | None:
+    if header["vectors"] in (None, SHIPPED):
+        return header["vectors"] and shipped_vectors()
+    vectors = read_arrays(archive, {"own": "vectors"}[header["vectors"]], WordVectors)
+    if not vectors.is_sound():
+        raise ValueError("its word vectors do not fit together")
+    return vectors

@@ -49,7 +49,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def material(folder, cpu):
-    return gather_material(read_tagged([folder / "semcor"]), WordNet(folder / "wordnet"), (), 0, cpu, 0)
+    return gather_material(read_tagged([folder / "semcor"]), WordNet(folder / "wordnet"), (), 0, None, cpu, 0)
 
 
 def fitted(material, **recipe):
@@ -63,7 +63,7 @@ def test_the_command_makes_a_model_that_labels(folder, tmp_path, monkeypatch, ca
     if with_teacher:
         monkeypatch.setattr("wsdgpu.features.encoder_cache.cache_folder", lambda: tmp_path)
         save_encoder(tmp_path, 0)
-        command += ["--unlabeled", sample.UNLABELED, "--encoder", tmp_path]
+        command += ["--unlabeled", sample.UNLABELED, "--encoder", tmp_path, "--gloss-encoder", tmp_path]
     assert main([*map(str, command), "--hold-out", "5", "--device", "cpu"]) == 0
     assert "Student: 100.00% right" in capfd.readouterr().err
     report = load_model(tmp_path / "m").report
@@ -82,11 +82,13 @@ def test_a_sense_that_wordnet_lacks_is_named(folder, tmp_path, capfd):
 
 
 def test_the_kernels_give_the_networks_probabilities(folder, material, monkeypatch, cpu):
-    for name, value in (("VECTOR_STEP", 0.06), ("ROW_STEP", 0.1), ("WEIGHT_STEP", 0.002)):
+    for name, value in (("VECTOR_STEP", 0.06), ("ROW_STEP", 0.1), ("WEIGHT_STEP", 0.002), ("CAUTION", 1)):
         monkeypatch.setattr(compaction, name, value)
     monkeypatch.setattr(priors, "RANK_POWER", 0)
     network, rows = fitted(material, passes=2), material.rows
-    model = AllWordsModel(material.index, compaction.compact(network, material.index.sense_counts > 1), {})
+    model = AllWordsModel(
+        material.index, compaction.compact(network, material.index.sense_counts > 1), material.vectors, {}
+    )
     is_tagged = rows.origin >= 0
     network.rows = rows._replace(origin=np.full_like(rows.origin, -2))  # New text sees the counts of all texts.
     expected = network.predict(is_tagged)[np.repeat(is_tagged, np.diff(network.first_share))].reshape(-1, 2)
@@ -149,7 +151,7 @@ def test_a_damaged_model_gives_a_result_or_a_clear_error(material, tmp_path, cpu
         array = getattr(parts[seed % 2], name).copy()
         array.view(np.uint8).flat[rng.randrange(array.nbytes)] = rng.randrange(256)
         parts[seed % 2] = replace(parts[seed % 2], **{name: rng.choice([array, array, array[1:], array.astype(float)])})
-        AllWordsModel(*parts, {}).save(tmp_path / "m")
+        AllWordsModel(*parts, material.vectors, {}).save(tmp_path / "m")
         refused += 1
         with suppress(wsdgpu.WsdError):
             wsdgpu.label("The bank lent cash to a plant.", tmp_path / "m", top=2, gloss=False, device=cpu).validate(

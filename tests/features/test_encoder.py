@@ -10,7 +10,10 @@ import wsdgpu
 from encoders import save_encoder
 from plain import tokenized
 from wsdgpu import sample
+from wsdgpu.arrays import strings
 from wsdgpu.features.encoder import Encoder, Window, sentences_of, windows_of
+from wsdgpu.features.vector_blending import blend
+from wsdgpu.features.vectors import shipped_vectors, unit_rows
 from wsdgpu.text.pipeline import NEUTRAL, Pipeline
 
 transformers = pytest.importorskip("transformers", reason="needs the encoder extra")
@@ -82,3 +85,18 @@ def test_a_sentence_is_encoded_once_for_all_its_words(cpu, folder, monkeypatch):
     monkeypatch.setattr(encoder, "pieces", lambda texts: encoded.extend(texts) or pieces(texts))
     np.testing.assert_allclose(encoder.encode(windows), alone, atol=2e-3)
     assert sorted(encoded) == ["A plant grew.", "The bank lent money."]
+
+
+def test_blended_vectors_take_on_the_encoders_likenesses(cpu, folder):
+    encoder, pipeline = Encoder(str(folder), cpu, keep_on_disk=False), Pipeline(NEUTRAL, cpu)
+    words, rows = encoder.whole_words()
+    assert "bank" in words and "##s" not in words and "[CLS]" not in words
+    with encoder.torch.no_grad():
+        piece = encoder.tokenizer.convert_tokens_to_ids("river")
+        encoder.network.get_input_embeddings().weight[piece] = encoder.torch.tensor(rows[words.index("money")])
+    keys = pipeline.tokenizer.spell_whole(strings(["river", "money"])).word.tolist()
+    before, after = (
+        unit_rows(one.values[[one.keys.tolist().index(key) for key in keys]].astype(float))
+        for one in (shipped_vectors(), blend(shipped_vectors(), encoder, pipeline))
+    )
+    assert before[0] @ before[1] < 0.2 and after[0] @ after[1] > 0.6

@@ -8,7 +8,7 @@ from wsdgpu.allwords.index import POS, SenseIndex
 from wsdgpu.arrays import index_runs, lookup_table, offsets_of, runs_of
 from wsdgpu.device import Array, Device
 from wsdgpu.features import sparse
-from wsdgpu.features.vectors import SUMS, VectorFeatures, shipped_vectors
+from wsdgpu.features.vectors import SUMS, VectorFeatures, WordVectors
 from wsdgpu.text.tokenizer import Passages
 from wsdgpu_kernels import hashing
 from wsdgpu_kernels import shared_experts as kernels
@@ -22,10 +22,6 @@ NEAR_SIZE = 64
 
 def short_keys(keys: np.ndarray) -> np.ndarray:
     return (keys >> kernels.SHORT_KEY_SHIFT).astype(np.uint32)
-
-
-def context_features(device: Device) -> VectorFeatures:
-    return VectorFeatures(device, shipped_vectors(), NEAR_SIZE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +39,7 @@ class SharedExperts:
     weights: np.ndarray  # int8, for each of those and each sense
     scales: np.ndarray  # of `shared_rows` and `weights`
 
-    def is_sound(self, index: SenseIndex) -> bool:
+    def is_sound(self, index: SenseIndex, vectors: WordVectors) -> bool:
         """Whether kernels, which check no index, can run on these arrays."""
         senses, (_, depth, size) = index.sense_counts.astype(np.int64), self.projections.shape
         expected = (
@@ -61,17 +57,17 @@ class SharedExperts:
         return bool(
             all((array.dtype, array.shape) == (kind, shape) for array, kind, shape in expected)
             and size % kernels.TILE_COLUMNS == 0
-            and depth == shipped_vectors().values.shape[1] + (len(SUMS) - 1) * NEAR_SIZE
+            and NEAR_SIZE <= vectors.values.shape[1] == depth - (len(SUMS) - 1) * NEAR_SIZE
             and max(len(self.shared_keys), self.key_counts.max()) <= hashing.VALUE_MASK
             and all(np.isfinite(array).all() for array in (self.biases, self.projections, self.scales))
         )
 
 
 class SharedPredictor:
-    def __init__(self, device: Device, stored: SharedExperts, index: SenseIndex) -> None:
+    def __init__(self, device: Device, stored: SharedExperts, index: SenseIndex, vectors: WordVectors) -> None:
         put, senses, (_, depth, size) = device.put, index.sense_counts.astype(np.int64), stored.projections.shape
         self.device, self._senses, self._size = device, put(senses), size
-        self._dense = context_features(device)
+        self._dense = VectorFeatures(device, vectors, NEAR_SIZE)
         self._group = put(np.where(stored.has_expert, index.pos, len(POS)), np.int64)
         panels = stored.projections.reshape(len(POS), depth, -1, kernels.TILE_COLUMNS).transpose(0, 2, 1, 3)
         self._projections = [device.put_aligned(one.astype(np.float32).ravel()) for one in panels]

@@ -9,8 +9,8 @@ from typing import Any
 
 from wsdgpu.allwords.experts import SharedExperts
 from wsdgpu.allwords.index import SenseIndex
-from wsdgpu.features.vectors import SHIPPED
-from wsdgpu.model_file import read_arrays, read_model_file, write_model_file
+from wsdgpu.features.vectors import WordVectors
+from wsdgpu.model_file import read_arrays, read_model_file, read_vectors, stored_vectors, write_model_file
 from wsdgpu.text.pipeline import ENGLISH
 
 KIND = "all-words"
@@ -22,6 +22,7 @@ BUILT_IN = Path(__file__).with_name("weights") / "wordnet-1.model"
 class AllWordsModel:
     index: SenseIndex
     experts: SharedExperts
+    vectors: WordVectors
     report: dict[str, Any]  # what it learned from
     pipeline: str = ENGLISH
 
@@ -33,15 +34,17 @@ class AllWordsModel:
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        header = {"experts": KIND, "pipeline": self.pipeline, "vectors": SHIPPED, "report": self.report}
-        write_model_file(path, header, {"index": self.index, "experts": self.experts}, zipfile.ZIP_DEFLATED)
+        vectors, parts = stored_vectors(self.vectors)
+        header = {"experts": KIND, "pipeline": self.pipeline, "vectors": vectors, "report": self.report}
+        write_model_file(path, header, {"index": self.index, "experts": self.experts, **parts}, zipfile.ZIP_DEFLATED)
 
     @classmethod
     def read(cls, header: dict[str, Any], archive: zipfile.ZipFile) -> "AllWordsModel":
         index, experts = read_arrays(archive, "index", SenseIndex), read_arrays(archive, "experts", SharedExperts)
-        if not (header["vectors"] == SHIPPED and index.is_sound() and experts.is_sound(index)):
+        vectors = read_vectors(header, archive)
+        if not (vectors and index.is_sound() and experts.is_sound(index, vectors)):
             raise ValueError("its parts do not fit together")
-        return cls(index, experts, dict(header["report"]), str(header["pipeline"]))
+        return cls(index, experts, vectors, dict(header["report"]), str(header["pipeline"]))
 
     @staticmethod
     @cache

@@ -8,6 +8,7 @@ from wsdgpu.cli.options import add_device_options, check_outputs, device_from, p
 from wsdgpu.errors import import_extra
 from wsdgpu.settings import Settings
 
+GLOSS_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 log = logging.getLogger(__name__)
 
 
@@ -20,18 +21,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--unlabeled", action="append", default=[], metavar="PATH", help="raw text for a teacher; may be repeated"
     )
     parser.add_argument(
-        "--raw-tokens", type=positive, default=800_000, metavar="N", help="how much of it (default: %(default)s)"
+        "--raw-tokens", type=positive, default=500_000, metavar="N", help="how much of it (default: %(default)s)"
     )
     parser.add_argument(
         "--encoder", default=Settings.encoder, metavar="NAME", help="the teacher's (default: %(default)s)"
     )
+    parser.add_argument("--gloss-encoder", default=GLOSS_ENCODER, metavar="NAME", help="default: %(default)s")
     parser.add_argument("--hold-out", type=positive, default=0, metavar="N", help="test on every Nth text instead")
     add_device_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     import_extra("scipy", "encoder")
-    from wsdgpu.allwords.learning.building import build_model
+    from wsdgpu.allwords.learning.building import Encoders, build_model
     from wsdgpu.features.encoder import Encoder
     from wsdgpu.formats.corpus import read_documents
     from wsdgpu.formats.labeled import read_tagged
@@ -41,8 +43,11 @@ def run(arguments: argparse.Namespace) -> int:
     device, texts = device_from(arguments), read_tagged(arguments.tagged, arguments.key)
     corpus = read_documents(arguments.unlabeled, batch_bytes=device.batch_bytes, on_loss=log.warning)
     wordnet = WordNet(arguments.wordnet)
-    encoder = Encoder(arguments.encoder, device, keep_on_disk=True) if arguments.unlabeled else None
-    model = build_model(texts, wordnet, corpus, arguments.raw_tokens, encoder, device, arguments.hold_out)
+    encoders = None
+    if arguments.unlabeled:
+        contexts = Encoder(arguments.encoder, device, keep_on_disk=True)
+        encoders = Encoders(contexts, Encoder(arguments.gloss_encoder, device, keep_on_disk=True, depth=1))
+    model = build_model(texts, wordnet, corpus, arguments.raw_tokens, encoders, device, arguments.hold_out)
     model.save(arguments.output)
     log.info("%s\nWrote %s", model.summary(), arguments.output)
     return 0

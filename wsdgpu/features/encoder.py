@@ -59,7 +59,7 @@ def _windows(
 class Encoder:
     """The mean over the target's word pieces, five sixths of the way up. Later layers tell senses apart no better."""
 
-    def __init__(self, name: str, device: Device, *, keep_on_disk: bool) -> None:
+    def __init__(self, name: str, device: Device, *, keep_on_disk: bool, depth: float = DEPTH) -> None:
         self.torch, transformers = (import_extra(module, "encoder") for module in ("torch", "transformers"))
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
@@ -68,7 +68,7 @@ class Encoder:
         self.batch_pieces = 1280 if self.place == "cpu" else 20_000
         try:
             config = transformers.AutoConfig.from_pretrained(name)
-            config.num_hidden_layers = round(config.num_hidden_layers * DEPTH)
+            config.num_hidden_layers = round(config.num_hidden_layers * depth)
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(name)
             self.network = transformers.AutoModel.from_pretrained(name, config=config).float().eval()
         except (OSError, ValueError) as error:
@@ -113,6 +113,18 @@ class Encoder:
         spans = inputs.pop("offset_mapping").numpy()
         with torch.inference_mode():
             return spans, self.network(**inputs.to(self.place)).last_hidden_state.cpu().numpy()
+
+    def whole_words(self) -> tuple[list[str], np.ndarray]:
+        """The words that are one piece, those in lower case first, and their rows of the input embeddings."""
+        pieces = sorted(set(self.tokenizer.get_vocab().values()) - set(self.tokenizer.all_special_ids))
+        words = [word.strip() for word in self.tokenizer.batch_decode([[piece] for piece in pieces])]
+        again = self.tokenizer([f" {word}" for word in words], add_special_tokens=False)["input_ids"]
+        whole = [
+            (word, piece) for word, piece, found in zip(words, pieces, again, strict=True) if word and found == [piece]
+        ]
+        whole.sort(key=lambda pair: pair[0] != pair[0].lower())
+        rows = self.network.get_input_embeddings().weight.detach().cpu().numpy()
+        return [word for word, _ in whole], rows[[piece for _, piece in whole]]
 
     def _batches(self, texts: list[str]) -> list[list[str]]:
         """Texts of one length need no padding."""

@@ -13,7 +13,7 @@ from wsdgpu.arrays import first_equal, spans_within
 from wsdgpu.device import Array, Device
 from wsdgpu.errors import WsdError
 from wsdgpu.examples import batches
-from wsdgpu.features.vectors import WordVectors
+from wsdgpu.features.vectors import WordVectors, unit_rows
 from wsdgpu.text.pipeline import Pipeline
 from wsdgpu_kernels import vectors as kernels
 
@@ -71,7 +71,7 @@ def learn_vectors(pipeline: Pipeline, corpus: Iterable[pa.Table], levels: int = 
     del common
     values += [device.get(times(information(words), basis)) for words in rest]
     whole = np.concatenate(values)
-    return WordVectors.from_floats(keys, whole / np.maximum(np.linalg.norm(whole, axis=1, keepdims=True), 1e-9), levels)
+    return WordVectors.from_floats(keys, unit_rows(whole), levels)
 
 
 def _ranked_lemmas(pipeline: Pipeline, corpus: Iterable[pa.Table]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

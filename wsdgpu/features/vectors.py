@@ -35,6 +35,12 @@ SUMS = (
     (LINKED, 1.0, 8),
 )
 LEAST_WEIGHT = 0.015
+# Values this coarse lose nothing that cross-validation can see, and compress to half.
+COARSE_LEVELS = 20
+
+
+def unit_rows(rows: np.ndarray) -> np.ndarray:
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-9)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +53,7 @@ class WordVectors:
     @classmethod
     def from_floats(cls, keys: np.ndarray, values: np.ndarray, levels: int = 100) -> "WordVectors":
         """Center, normalize and round vectors. A usual value takes about a third of `levels`."""
-        values = values - values[:10_000].mean(axis=0)
-        values *= (
-            levels / 3 * np.sqrt(values.shape[1]) / np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1e-9)
-        )
+        values = unit_rows(values - values[:10_000].mean(axis=0)) * (levels / 3 * values.shape[1] ** 0.5)
         rounded = np.clip(np.round(values), -127, 127).astype(np.int8)
         return cls(keys, np.pad(rounded, [(0, 0), (0, -values.shape[1] % WIDEST_PACK)]))
 

@@ -89,7 +89,10 @@ class TrainedWords:
 class WordNetWords:
     def __init__(self, model: AllWordsModel, device: Device) -> None:
         self.pipeline, self._index = Pipeline(model.pipeline, device), (index := model.index)
-        self.finder, self._predictor = Finder(self.pipeline, index), SharedPredictor(device, model.experts, index)
+        self.finder, self._predictor = (
+            Finder(self.pipeline, index),
+            SharedPredictor(device, model.experts, index, model.vectors),
+        )
         self.names = Names(
             index.lemmas,
             np.array([POS_OF_USE.index(pos) for pos in POS])[index.pos],

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -20,16 +21,22 @@ from wsdgpu.arrays import offsets_of, spans_within
 from wsdgpu.device import Device
 from wsdgpu.errors import WsdError
 from wsdgpu.features.encoder import Encoder
-from wsdgpu.features.vectors import shipped_vectors
+from wsdgpu.features.vector_blending import blend
+from wsdgpu.features.vectors import WordVectors, shipped_vectors
 from wsdgpu.formats.all_words import TaggedText
 from wsdgpu.lexicon.wordnet import WordNet
 from wsdgpu.progress import progress_bar
 from wsdgpu.text.pipeline import ENGLISH, Pipeline
 
-TEACHER, STUDENT = Recipe(), Recipe()
+TEACHER, STUDENT = Recipe(), Recipe(most_rows=400, decay=4)
 EXAMPLE_WEIGHT, TAUGHT_WEIGHT = 0.5, 1.0
 ENCODER_SQUARE = 200  # the mean squared length of its vectors, beside about 100 for the dense block
 log = logging.getLogger(__name__)
+
+
+class Encoders(NamedTuple):
+    contexts: Encoder  # for the teacher
+    definitions: Encoder
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,7 @@ class Material:
     """All that teacher and student learn from."""
 
     index: SenseIndex
+    vectors: WordVectors
     knowledge: Knowledge
     rows: Rows
     is_held: np.ndarray  # for each row
@@ -79,15 +87,15 @@ def build_model(
     wordnet: WordNet,
     corpus: Iterable[pa.Table],
     raw_tokens: int,
-    encoder: Encoder | None,
+    encoders: Encoders | None,
     device: Device,
     hold_out: int = 0,
 ) -> AllWordsModel:
-    """With no encoder there is no teacher, and no use for raw text. `hold_out` keeps back one text in so many."""
-    material = gather_material(texts, wordnet, corpus if encoder else (), raw_tokens, device, hold_out)
+    """With no encoders there is no teacher, and no use for raw text. `hold_out` keeps back one text in so many."""
+    material = gather_material(texts, wordnet, corpus if encoders else (), raw_tokens, encoders, device, hold_out)
     rows, targets = material.rows, material.given_targets()
-    if encoder:
-        targets = taught(material, targets, encode(material, encoder))
+    if encoders:
+        targets = taught(material, targets, encode(material, encoders.contexts))
     student = material.fit(targets, np.zeros((len(rows.word), 0), np.float16), STUDENT, "Student")
     is_seen = np.bincount(rows.word, targets.weight, len(material.index)) > 0
     has_expert = (material.index.sense_counts > 1) & (is_seen | material.is_common)
@@ -97,7 +105,7 @@ def build_model(
         "taught": rows.origin == RAW_TEXT,
     }
     report = {name: int((chosen & (targets.weight > 0)).sum()) for name, chosen in origins.items()}
-    return AllWordsModel(material.index, compact(student, has_expert), report)
+    return AllWordsModel(material.index, compact(student, has_expert), material.vectors, report)
 
 
 def gather_material(
@@ -105,23 +113,26 @@ def gather_material(
     wordnet: WordNet,
     corpus: Iterable[pa.Table],
     raw_tokens: int,
+    encoders: Encoders | None,
     device: Device,
     hold_out: int,
 ) -> Material:
     if not any(text.instances for text in texts):
         raise WsdError("the texts have no tagged word")
     pipeline, index, vectors = Pipeline(ENGLISH, device), SenseIndex.of(wordnet), shipped_vectors()
-    knowledge, frequency = gather_knowledge(wordnet, pipeline, vectors), index.frequency.copy()
+    vectors = blend(vectors, encoders.contexts, pipeline) if encoders else vectors
+    knowledge = gather_knowledge(wordnet, pipeline, vectors, encoders.definitions if encoders else None)
+    frequency = index.frequency.copy()
     frequency[misleading_phrases(Finder(pipeline, index), index, texts)] = -1
     index = replace(index, frequency=frequency)
-    maker = RowMaker(Finder(pipeline, index), index)
+    maker = RowMaker(Finder(pipeline, index), index, vectors)
     rows = Rows.join([*maker.tagged(texts), *maker.examples(wordnet, knowledge.synset)])
     worth = _worth(index, rows.senses[rows.origin >= 0, 0])
     if sentences := choose_sentences(maker.finder, corpus, worth, raw_tokens):
         rows = Rows.join([rows, *maker.raw(sentences)])
     is_held = (rows.origin >= 0) & (rows.origin % max(hold_out, 1) == hold_out - 1)
     is_common = np.isin(device.get(pipeline.tokenizer.spell_whole(index.lemmas).word), vectors.keys)
-    return Material(index, knowledge, rows, is_held, is_common)
+    return Material(index, vectors, knowledge, rows, is_held, is_common)
 
 
 def _worth(index: SenseIndex, tagged: np.ndarray) -> np.ndarray:

@@ -10,14 +10,16 @@ from wsdgpu.arrays import spans_within
 
 MOST_KEYS = 700_000
 # Steps of rounding, as shares of the values' root mean square. Coarse ones compress well.
-VECTOR_STEP, ROW_STEP = 0.3, 0.3
+VECTOR_STEP, ROW_STEP = 0.4, 0.4
 WEIGHT_STEP = 0.02  # of a score
+# On all scores. The network is surer than new text bears out.
+CAUTION = 0.85
 
 
 def compact(network: Network, has_expert: np.ndarray) -> SharedExperts:
     index, senses = network.index, network.index.sense_counts.astype(np.int64)
     sense, word = np.arange(len(index.word_of_sense)), index.word_of_sense
-    biases = network.biases(sense, word, np.full(len(index), RAW_TEXT))
+    biases = CAUTION * network.biases(sense, word, np.full(len(index), RAW_TEXT))
     # A word with no expert gets its first sense, and odds that fall with the sense's number.
     biases = np.where(has_expert[word], biases, -np.log(1 + sense - index.first_sense[word]))
     biases -= biases[index.first_sense[word]]
@@ -27,10 +29,10 @@ def compact(network: Network, has_expert: np.ndarray) -> SharedExperts:
     # Only differences between a word's senses count, and those are smaller.
     counts = senses[has_expert]
     vectors -= np.repeat(np.add.reduceat(vectors, np.cumsum(counts) - counts) / counts[:, None], counts, axis=0)
-    vectors, vector_step = _rounded(vectors, VECTOR_STEP)
+    vectors, vector_step = _rounded(CAUTION * vectors, VECTOR_STEP)
     shared_rows, row_step = _rounded(network.shared_rows.values, ROW_STEP)
 
-    owner, first, weights = network.own_keys >> 32, network.first_weight, network.weights.values
+    owner, first, weights = network.own_keys >> 32, network.first_weight, CAUTION * network.weights.values
     reach = np.zeros(len(owner))
     if len(owner):
         reach = (np.maximum.reduceat(weights, first[:-1]) - np.minimum.reduceat(weights, first[:-1])) * has_expert[

@@ -8,8 +8,9 @@ from scipy import sparse
 
 from wsdgpu.allwords.index import ordered_senses
 from wsdgpu.arrays import strings
-from wsdgpu.features.vectors import WordVectors
-from wsdgpu.lexicon.wordnet import Synset, WordNet
+from wsdgpu.features.encoder import Encoder, Window
+from wsdgpu.features.vectors import WordVectors, unit_rows
+from wsdgpu.lexicon.wordnet import Sense, Synset, WordNet
 from wsdgpu.text.pipeline import Pipeline
 from wsdgpu.text.tokenizer import Texts
 from wsdgpu_kernels.tagset import IN
@@ -17,6 +18,7 @@ from wsdgpu_kernels.tagset import IN
 HYPERNYMS = ("@", "@i")
 # Similar adjectives, verb groups, derivations, pertainyms, attributes, domains, antonyms, also-sees and wholes.
 KIN = ("&", "$", "+", "\\", "=", ";c", "!", "^", "#p", "#m", "<", "*", ">")
+LONGEST_DEFINITION = 160  # characters
 HALF_WEIGHT_RANK = 300  # A word this common counts half in a gloss.
 
 
@@ -24,19 +26,21 @@ class Knowledge(NamedTuple):
     """A row for each sense of the index."""
 
     synset: np.ndarray
-    glosses: np.ndarray  # for each synset: vectors of its own words, of its neighbors' and of theirs
+    glosses: np.ndarray  # for each synset: vectors of its own words, of its neighbors', of theirs, and an encoder's
     traits: sparse.csr_array  # how far a sense has each trait that it shares with others, such as an ancestor
     facts: np.ndarray  # numbers that hint at how common it is
 
 
-def gather_knowledge(wordnet: WordNet, pipeline: Pipeline, vectors: WordVectors) -> Knowledge:
+def gather_knowledge(wordnet: WordNet, pipeline: Pipeline, vectors: WordVectors, reader: Encoder | None) -> Knowledge:
+    """`reader` is a sentence encoder for the definitions."""
     senses, synsets = ordered_senses(wordnet), wordnet.synsets
     links = _matrix([{target: 1.0 for _, target in synset.pointers} for synset in synsets], len(synsets))
     degree = links.sum(axis=1)
     spread = sparse.diags_array((1 + degree) ** -0.5) @ (links + sparse.eye_array(len(synsets)))
     views = [_gloss_vectors(synsets, pipeline, vectors)]
     for _ in range(2):
-        views.append(_unit(spread.T @ views[-1]))
+        views.append(unit_rows(spread.T @ views[-1]))
+    views += [_read_definitions(synsets, senses, reader)] if reader else []
     names: dict[object, int] = {}
     traits, facts = [], []
     for sense in senses:
@@ -81,12 +85,21 @@ def _gloss_vectors(synsets: list[Synset], pipeline: Pipeline, vectors: WordVecto
     order = np.argsort(vectors.keys)
     rank = order[np.searchsorted(vectors.keys, lemmas, sorter=order) % len(order)]
     weight = (vectors.keys[rank] == lemmas) * (tags < IN) * rank / (rank + HALF_WEIGHT_RANK)
-    sums = _unit(sparse.csr_array((weight, rank, first), (len(texts), len(order))) @ vectors.values.astype(np.float32))
-    return _unit(sums - sums.mean(axis=0))
+    sums = unit_rows(
+        sparse.csr_array((weight, rank, first), (len(texts), len(order))) @ vectors.values.astype(np.float32)
+    )
+    return unit_rows(sums - sums.mean(axis=0))
 
 
-def _unit(rows: np.ndarray) -> np.ndarray:
-    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-9)
+def _read_definitions(synsets: list[Synset], senses: list[Sense], reader: Encoder) -> np.ndarray:
+    """Zeros for a synset that is no sense of an ambiguous word."""
+    counts = Counter((sense.lemma, sense.pos) for sense in senses)
+    wanted = sorted({sense.synset for sense in senses if counts[sense.lemma, sense.pos] > 1})
+    texts = [f"{', '.join(synsets[at].lemmas[:4])}: {synsets[at].definition}"[:LONGEST_DEFINITION] for at in wanted]
+    read = reader.encode([Window(text, 0, len(text)) for text in texts]).astype(np.float32)
+    rows = np.zeros((len(synsets), reader.width), np.float32)
+    rows[wanted] = unit_rows(read - read.mean(axis=0))
+    return rows
 
 
 def _matrix(rows: list[dict[int, float]], width: int) -> sparse.csr_array:

@@ -33,6 +33,7 @@ class Recipe:
     batch: int = 256
     most_rows: int = 250  # of one word in a pass
     matrix_rate: float = 5e-4
+    decay: float = 6.0  # of the projection
     table_rate: float = 0.1
     weight_rate: float = 0.05
     dropout: float = 0.3  # of a sense's traits and its own vector
@@ -68,9 +69,9 @@ class Network:
         projection[:LINEAR_SIZE, :LINEAR_SIZE] += 0.2 * np.eye(LINEAR_SIZE)
         glossing = np.zeros((knowledge.glosses.shape[1], size))
         glossing[: 3 * LINEAR_SIZE, :LINEAR_SIZE] = np.tile(np.eye(LINEAR_SIZE), (3, 1))
-        self._projection = Matrix(projection, recipe.matrix_rate, 0.3)
-        self._by_pos = [Matrix(0 * projection, recipe.matrix_rate / 2, 0.6) for _ in POS]
-        self._glossing = Matrix(glossing, 3 * recipe.matrix_rate, 0.03)
+        self._projection = Matrix(projection, recipe.matrix_rate, recipe.decay)
+        self._by_pos = [Matrix(0 * projection, recipe.matrix_rate / 2, 2 * recipe.decay) for _ in POS]
+        self._glossing = Matrix(glossing, 3 * recipe.matrix_rate, recipe.decay / 10)
         self._prior = Matrix(0.4 * (np.arange(priors.width) < 2), 0.01)
         self._traits = sparse.hstack([knowledge.traits, sparse.eye_array(len(knowledge.synset))], "csr", np.float32)
         self._trait_rows = Table(self._traits.shape[1], size, recipe.table_rate, 1)

@@ -12,8 +12,8 @@ from wsdgpu.allwords.learning.knowledge import Knowledge
 from wsdgpu.allwords.learning.rows import RAW_TEXT, WORDNET_EXAMPLE
 
 SMOOTHING = 0.25
-# The smoothing of a sense falls with this power of its number.
-RANK_POWER = 1.0
+# For a word that no text has, the smoothing of a sense falls with this power of its number.
+RANK_POWER = 2.0
 COUNT_COLUMNS = 4
 
 
@@ -28,7 +28,8 @@ class Priors:
         )
         self._counts, self._synset_counts = self._of_sense.sum(axis=0), self._of_synset.sum(axis=0)
         self._text_counts = (self._of_sense > 0).sum(axis=0)
-        ranks = (1.0 + np.arange(len(self._synset)) - index.first_sense[index.word_of_sense]) ** -RANK_POWER
+        rarity = _rarity(np.add.reduceat(self._text_counts, index.first_sense[:-1]))[index.word_of_sense]
+        ranks = (1.0 + np.arange(len(self._synset)) - index.first_sense[index.word_of_sense]) ** (-RANK_POWER * rarity)
         self._by_rank = (
             ranks / (np.add.reduceat(ranks, index.first_sense[:-1]) / index.sense_counts)[index.word_of_sense]
         )
@@ -42,8 +43,12 @@ class Priors:
         count, texts = self._counts[sense] - own, self._text_counts[sense] - (own > 0)
         synonyms = np.log1p(self._synset_counts[synset] - self._of_synset[text, synset] - count)
         smoothing = SMOOTHING * np.where(origin == RAW_TEXT, self._by_rank[sense], 1)
-        rarity = 1 / (1 + np.bincount(row, texts)[row] / 5)
+        rarity = _rarity(np.bincount(row, texts)[row])
         counts = np.stack([np.log(count + smoothing), np.log(texts + smoothing), synonyms, synonyms * rarity], axis=1)
         facts, is_example = self._facts[sense], (origin == WORDNET_EXAMPLE)[:, None]
         usual = np.concatenate([counts, facts, facts * rarity[:, None]], axis=1) * ~is_example
         return np.concatenate([usual, counts * is_example], axis=1, dtype=np.float32)
+
+
+def _rarity(texts: np.ndarray) -> np.ndarray:
+    return 1 / (1 + texts / 5)

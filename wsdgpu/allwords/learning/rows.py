@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wsdgpu.allwords.experts import context_features, short_keys
+from wsdgpu.allwords.experts import NEAR_SIZE, short_keys
 from wsdgpu.allwords.finder import Finder
 from wsdgpu.allwords.index import SenseIndex
 from wsdgpu.arrays import numbers, spans_within, strings
@@ -15,6 +15,7 @@ from wsdgpu.errors import WsdError
 from wsdgpu.examples import chunks
 from wsdgpu.features import sparse
 from wsdgpu.features.encoder import Window, sentences_of
+from wsdgpu.features.vectors import VectorFeatures, WordVectors
 from wsdgpu.formats.all_words import TaggedText
 from wsdgpu.lexicon.wordnet import WordNet
 from wsdgpu.text.tokenizer import Passages, Texts, characters_before
@@ -45,9 +46,9 @@ class Rows(NamedTuple):
 
 
 class RowMaker:
-    def __init__(self, finder: Finder, index: SenseIndex) -> None:
+    def __init__(self, finder: Finder, index: SenseIndex, vectors: WordVectors) -> None:
         self.finder, self.index, self.device = finder, index, finder.device
-        self._dense = context_features(self.device)
+        self._dense = VectorFeatures(self.device, vectors, NEAR_SIZE)
 
     def tagged(self, texts: Sequence[TaggedText]) -> Iterator[Rows]:
         """The tagged words, and the ambiguous words beside them that have no tag, as the teacher reads those anyway."""
