@@ -14,7 +14,7 @@ from wordnets import FACTORY, FLORA, MONEY, SHORE, write_wordnet
 from wsdgpu import sample
 from wsdgpu.allwords.finder import Finder
 from wsdgpu.allwords.learning import compaction, priors
-from wsdgpu.allwords.learning.building import gather_material
+from wsdgpu.allwords.learning.material import gather_material
 from wsdgpu.allwords.learning.network import Recipe, _contest_errors
 from wsdgpu.allwords.learning.sentences import choose_sentences
 from wsdgpu.allwords.model import AllWordsModel
@@ -49,7 +49,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def material(folder, cpu):
-    return gather_material(read_tagged([folder / "semcor"]), WordNet(folder / "wordnet"), (), 0, None, cpu, 0)
+    return gather_material(read_tagged([folder / "semcor"]), WordNet(folder / "wordnet"), None, cpu)
 
 
 def fitted(material, **recipe):

@@ -4,8 +4,8 @@ import argparse
 import logging
 from pathlib import Path
 
-from wsdgpu.cli.options import add_device_options, add_table_options, columns_from, device_from, positive
-from wsdgpu.cli.train import add_input_options, add_settings, given_settings
+from wsdgpu.cli.options import add_device_options, add_table_options, device_from, positive
+from wsdgpu.cli.train import add_input_options, add_settings, given_settings, input_options
 from wsdgpu.suggesting import USUAL_COUNT
 
 SETTINGS = ("seed", "language", "vectors")
@@ -41,12 +41,9 @@ def run(arguments: argparse.Namespace) -> int:
         words=arguments.word,
         count=arguments.count,
         output=arguments.output,
-        key=arguments.key,
-        exclude=arguments.exclude,
-        columns=columns_from(arguments),
-        encoding=arguments.encoding,
         device=device_from(arguments),
         on_loss=None if arguments.strict else lambda loss: log.warning("%s", loss),
+        **input_options(arguments),
         **given_settings(arguments),
     )
     log.info("Wrote %s, with %d to label", arguments.output, len(table))

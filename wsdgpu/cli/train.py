@@ -53,6 +53,11 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--strict", action="store_true", help="stop at raw text that cannot be read")
 
 
+def input_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    named = {name: getattr(arguments, name) for name in ("key", "exclude", "encoding")}
+    return named | {"columns": columns_from(arguments)}
+
+
 def add_settings(group: Any, names: Collection[str]) -> None:
     for setting in fields(Settings):
         if setting.name in names:
@@ -100,16 +105,13 @@ def run(arguments: argparse.Namespace) -> int:
     model = train(
         arguments.labeled,
         arguments.unlabeled,
-        key=arguments.key,
-        exclude=arguments.exclude,
         examples=arguments.examples,
         wordnet=arguments.wordnet,
         dictionary=arguments.dictionary,
-        columns=columns_from(arguments),
-        encoding=arguments.encoding,
         device=device,
         on_loss=None if arguments.strict else note,
         stopwatch=watch,
+        **input_options(arguments),
         **paper | given_settings(arguments),
     )
     (replace(model, notes=b"") if arguments.no_notes else model).save(arguments.output)

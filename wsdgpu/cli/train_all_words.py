@@ -33,7 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     import_extra("scipy", "encoder")
-    from wsdgpu.allwords.learning.building import Encoders, build_model
+    from wsdgpu.allwords.learning.building import build_model
+    from wsdgpu.allwords.learning.material import Teaching
     from wsdgpu.features.encoder import Encoder
     from wsdgpu.formats.corpus import read_documents
     from wsdgpu.formats.labeled import read_tagged
@@ -43,11 +44,13 @@ def run(arguments: argparse.Namespace) -> int:
     device, texts = device_from(arguments), read_tagged(arguments.tagged, arguments.key)
     corpus = read_documents(arguments.unlabeled, batch_bytes=device.batch_bytes, on_loss=log.warning)
     wordnet = WordNet(arguments.wordnet)
-    encoders = None
+    teaching = None
     if arguments.unlabeled:
         contexts = Encoder(arguments.encoder, device, keep_on_disk=True)
-        encoders = Encoders(contexts, Encoder(arguments.gloss_encoder, device, keep_on_disk=True, depth=1))
-    model = build_model(texts, wordnet, corpus, arguments.raw_tokens, encoders, device, arguments.hold_out)
+        teaching = Teaching(
+            corpus, arguments.raw_tokens, contexts, Encoder(arguments.gloss_encoder, device, keep_on_disk=True, depth=1)
+        )
+    model = build_model(texts, wordnet, teaching, device, arguments.hold_out)
     model.save(arguments.output)
     log.info("%s\nWrote %s", model.summary(), arguments.output)
     return 0
