@@ -81,7 +81,7 @@ def read_arrays(archive: zipfile.ZipFile, folder: str, kind: Any) -> Any:
 def stored_vectors(vectors: WordVectors | None) -> tuple[str | None, dict[str, Any]]:
     """The header's name for a model's word vectors, and the part that holds them unless they are the shipped ones."""
     if vectors is None or vectors is shipped_vectors():
-        return vectors and SHIPPED, {}
+        return SHIPPED if vectors else None, {}
     return "own", {"vectors": vectors}
 
 
