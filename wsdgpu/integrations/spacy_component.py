@@ -12,6 +12,7 @@ from spacy.tokens import Doc, Token
 from spacy.util import minibatch
 
 import wsdgpu
+from wsdgpu import api
 from wsdgpu.errors import WsdError
 from wsdgpu.labeling.options import LabelOptions
 from wsdgpu.loading import AnyModel, load_model
@@ -28,7 +29,7 @@ class SenseLabeler(Pipe):
 
     def __init__(self, name: str, model: str | None, options: dict[str, Any], prefix: str) -> None:
         try:
-            LabelOptions(**inspect.signature(wsdgpu.label).bind([], model, **options).arguments.get("options", {}))
+            LabelOptions(**inspect.signature(api.label).bind([], model, **options).arguments.get("options", {}))
         except TypeError as error:
             raise WsdError(f"the options of the component {name} go to wsdgpu.label: {error}") from None
         self.name, self.options, self.prefix = name, options, prefix

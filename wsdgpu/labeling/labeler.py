@@ -20,7 +20,7 @@ from wsdgpu.labeling.vocabularies import open_vocabulary, probabilities_where
 from wsdgpu.lexicon.definitions import Definitions
 from wsdgpu.lexicon.wordnet import find_wordnet
 from wsdgpu.loading import AnyModel
-from wsdgpu.schemas import RANKED_SENSES, RECORDS, SENTENCE
+from wsdgpu.schemas import RANKED_SENSES, RECORDS, SENTENCE, WORDNET_COLUMNS
 from wsdgpu.text.excerpts import owned, text_between
 from wsdgpu.text.tokenizer import Passages, Texts
 from wsdgpu.words import NO_WORD, POS_OF_USE, uses_of
@@ -39,12 +39,8 @@ class Labeler:
 
     def __init__(self, model: AnyModel, device: Device, options: LabelOptions = USUAL_OPTIONS) -> None:
         self.vocabulary = open_vocabulary(model, device, all_words=options.all_words)
-        self.device, self.options, self.pipeline, names = (
-            device,
-            options,
-            self.vocabulary.pipeline,
-            self.vocabulary.names,
-        )
+        self.device, self.options, self.pipeline = device, options, self.vocabulary.pipeline
+        names = self.vocabulary.names
         if "synset" not in names.senses and (options.gloss or (options.wordnet and not options.lesk)):
             raise WsdError("this model's senses are its own, so WordNet serves it only with --all-words or --lesk")
         has_gloss = "synset" in names.senses and options.settled().gloss
@@ -52,7 +48,8 @@ class Labeler:
         self._lesk = LeskAnswers(self.pipeline, options.wordnet, options.dictionary) if options.lesk else None
         self._answers, self._is_wanted = AnswerColumns(names, self.device), _wanted_words(names.lemmas, options.words)
         self._is_wanted_use = np.array([pos in options.pos or not options.pos for pos in POS_OF_USE])
-        further = [pa.field(name, pa.string()) for name in [*names.senses, *["gloss"] * bool(has_gloss)][1:]]
+        offered = [*names.senses, "gloss"] if has_gloss else list(names.senses)
+        further = [pa.field(name, pa.string()) for name in WORDNET_COLUMNS if name in offered]
         self.schema = pa.schema(
             [*RECORDS, *further, *[RANKED_SENSES] * (options.top > 0), *[SENTENCE] * options.sentence]
         )

@@ -42,11 +42,8 @@ def teach(lesson: Lesson, settings: Settings) -> tuple[LinearExperts, list[dict[
     student, labels = lesson.student, lesson.student.labels
     pooled = labels.rows - labels.labeled
     can_gain = (pooled > 0) & (labels.senses > 1) & labels.can_validate
-    for word in np.flatnonzero(can_gain).tolist() if lesson.topic_columns else []:
-        topics = student.whole.dense[slice(*labels.first_row[word : word + 2].tolist()), : lesson.topic_columns]
-        can_gain[word] = (
-            topic_shift(topics[: int(labels.labeled[word])], topics[int(labels.labeled[word]) :]) < MOST_TOPIC_SHIFT
-        )
+    if lesson.topic_columns:
+        can_gain[can_gain] = [_shares_topics(lesson, word) for word in np.flatnonzero(can_gain).tolist()]
     taught = _validate(lesson, can_gain, settings) if can_gain.any() else None
     # The mean of the rows is something learned from the pool too, so a word that does without takes its own.
     own_means = _labeled_means(student)
@@ -74,6 +71,13 @@ def teach(lesson: Lesson, settings: Settings) -> tuple[LinearExperts, list[dict[
     }
     reports = [{name: int(column[word]) for name, column in columns.items()} for word in range(len(student))]
     return experts, reports, added, np.where(np.repeat(uses_pool, labels.labeled), taught.guesses, alone.guesses)
+
+
+def _shares_topics(lesson: Lesson, word: int) -> bool:
+    labels = lesson.student.labels
+    (start, stop), labeled = labels.first_row[word : word + 2].tolist(), int(labels.labeled[word])
+    topics = lesson.student.whole.dense[start:stop, : lesson.topic_columns]
+    return topic_shift(topics[:labeled], topics[labeled:]) < MOST_TOPIC_SHIFT
 
 
 def topic_shift(labeled: Array, pool: Array) -> float:
