@@ -39,9 +39,8 @@ def counts_and_senses(path: Any) -> tuple[Any, np.ndarray]:
         text, target = example["text"].encode(), example["start"]
         windows.append(b" ".join(text[:target].split()[-WINDOW:] + text[target:].split()[: WINDOW + 1]))
         senses.append(example["senses"][0])
-    return CountVectorizer(ngram_range=(1, 2), min_df=2).fit_transform(windows), np.unique(senses, return_inverse=True)[
-        1
-    ]
+    counts = CountVectorizer(ngram_range=(1, 2), min_df=2).fit_transform(windows)
+    return counts, np.unique(senses, return_inverse=True)[1]
 
 
 def trial(name: str, X: Any, senses: np.ndarray, seed: int) -> tuple[float, float]:
