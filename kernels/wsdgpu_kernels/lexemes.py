@@ -5,7 +5,9 @@ from typing import NamedTuple
 from wsdgpu_kernels.annotated import Tokens
 from wsdgpu_kernels.hashing import MISSING, find, mix
 from wsdgpu_kernels.kernel import I32, I64, U8, I32x2, int64, per_item, uint64
-from wsdgpu_kernels.tagset import AUXILIARY, HYPH, IN, JJ, NN, PARTICLE, RB, VB
+from wsdgpu_kernels.tagger import NOUN_LEMMA, Lexicon
+from wsdgpu_kernels.tagset import AUXILIARY, IN, JJ, NN, NNP, NNPS, PARTICLE, RB, VB
+from wsdgpu_kernels.tokens import CAPITALS
 
 NOUN, VERB, ADJECTIVE, ADVERB, NO_POS = range(5)
 # "Arms" is a word of its own, and no plural, only if its lemma is at most this many times as frequent.
@@ -21,6 +23,8 @@ class Lexemes(NamedTuple):
     continues: U8
     frequency: I32  # of each word; negative for one that is not looked for
     helpers: I64  # the lemmas of the verbs that can be auxiliaries
+    hyphen: int  # hashed as a word is
+    lexicon: Lexicon
 
 
 def pos_of(tag: int) -> int:
@@ -50,7 +54,19 @@ def is_auxiliary(lexemes: Lexemes, tokens: Tokens, at: int) -> bool:
         is_helper = is_helper or tokens.lemma[at] == lexemes.helpers[helper]
     if not is_helper or tokens.relation[at] != AUXILIARY:
         return False
-    return pos_of(int64(tokens.tag[head])) == VERB and tokens.tag[max(head - 1, 0)] != HYPH
+    return pos_of(int64(tokens.tag[head])) == VERB and tokens.word[max(head - 1, 0)] != lexemes.hyphen
+
+
+def whatever_the_tag(lexemes: Lexemes, form: int) -> int:
+    """The commonest word that has this form."""
+    lexicon, row, word = lexemes.lexicon, row_of(lexemes, form), int64(MISSING)
+    entry = max(find(lexicon.slots, 0, len(lexicon.slots), form), 0)
+    for pos in range(NO_POS):
+        word = commoner(lexemes, word, word_at(lexemes, row, pos), 1)
+        lemma = abs(int64(lexicon.entries[entry, NOUN_LEMMA + min(pos, ADJECTIVE)]))
+        if lemma:
+            word = commoner(lexemes, word, word_at(lexemes, row_of(lexemes, lexicon.word[lemma]), pos), 1)
+    return word
 
 
 def single_word(lexemes: Lexemes, tokens: Tokens, at: int, stop: int, taken: U8) -> tuple[int, int]:
@@ -69,8 +85,10 @@ def single_word(lexemes: Lexemes, tokens: Tokens, at: int, stop: int, taken: U8)
     row = row_of(lexemes, lemma)
     written = row if lemma == tokens.word[at] else row_of(lexemes, tokens.word[at])
     word = commoner(lexemes, word_at(lexemes, row, pos), word_at(lexemes, written, pos), INFLECTED_ODDS * (pos != VERB))
-    # Taggers and WordNet draw the line around adjectives in different places.
-    return word if word != MISSING else word_at(lexemes, written, NOUN if pos == ADJECTIVE else ADJECTIVE), none
+    if word == MISSING:  # Taggers and WordNet draw the line around adjectives in different places.
+        word = word_at(lexemes, written, NOUN if pos == ADJECTIVE else ADJECTIVE)
+    is_name = (tokens.tag[at] == NNP or tokens.tag[at] == NNPS) and not tokens.shape[at] & CAPITALS
+    return word if word != MISSING or is_name else whatever_the_tag(lexemes, tokens.word[at]), none
 
 
 def phrase_word(lexemes: Lexemes, tokens: Tokens, first: int, last: int, row: int, is_inflected: bool) -> int:
@@ -93,7 +111,7 @@ def longest_phrase(
     key = tokens.lemma[first] if is_inflected else tokens.word[first]
     row, at, best, last = row_of(lexemes, key), first + 1, int64(MISSING), first
     while row != MISSING and lexemes.continues[row] and at < stop:
-        if tokens.tag[at] == HYPH and at + 1 < stop and end[at - 1] == start[at]:
+        if tokens.word[at] == lexemes.hyphen and at + 1 < stop and end[at - 1] == start[at]:
             at += 1
         if taken[at]:
             break

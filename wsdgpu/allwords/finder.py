@@ -10,6 +10,8 @@ from wsdgpu.text.tokenizer import Passages, Texts
 from wsdgpu_kernels import hashing, lexemes, matching
 from wsdgpu_kernels.annotated import Occurrences
 
+AUXILIARIES = ("be", "have", "do", "will", "can")
+
 
 class Finder:
     def __init__(self, pipeline: Pipeline, index: SenseIndex) -> None:
@@ -28,8 +30,10 @@ class Finder:
         order = np.argsort(index.frequency * np.int64(256) - index.lemma_lengths, kind="stable")
         words[row[last[order]], index.pos[order]] = order
         continues[np.delete(row, last)] = 1
-        helpers = pipeline.tokenizer.spell_whole(strings(["be", "have", "do", "will", "can"])).word
-        self._lexemes = lexemes.Lexemes(slots, put(words), put(continues), put(index.frequency), helpers)
+        known = pipeline.tokenizer.spell_whole(strings(["-", *AUXILIARIES])).word
+        self._lexemes = lexemes.Lexemes(
+            slots, put(words), put(continues), put(index.frequency), known[1:], int(known[0]), pipeline.lexicon
+        )
 
     def find(self, passages: Passages, taken: Array = None) -> tuple[Occurrences, Array]:
         """Tag and parse all the text. Give the occurrences, none of which holds a `taken` token, and their words."""
