@@ -66,7 +66,7 @@ def test_the_context_chooses_the_sense():
         ("They are well-known mice.", [("are", "be"), ("well-known", "well-known"), ("mice", "mouse")]),
         ("The rivers, the xqzzt.", [("rivers", "river")]),
         ("THE DOGS", [("DOGS", "dog")]),
-        ("Two mothers-in-law met Trowels.", [("mothers-in-law", "mother-in-law"), ("met", "meet")]),
+        ("Two mothers-in-law met Embody.", [("mothers-in-law", "mother-in-law"), ("met", "meet")]),
         ("The embody.", [("embody", "embody")]),
         ("", []),
     ],
