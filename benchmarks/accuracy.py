@@ -9,12 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from benchmarks.harness import Judge, count_words, model_of_both_tasks, option_parser, start
-from wsdgpu.api import label, train
-from wsdgpu.device import Device
+from wsdgpu.core.device import Device
 from wsdgpu.evaluation.reporting import Report
 from wsdgpu.formats.corpus import read_documents
-from wsdgpu.methods import METHODS
-from wsdgpu.model import Model
+from wsdgpu.labeling.api import label
+from wsdgpu.models.trained import Model
+from wsdgpu.training.api import train
+from wsdgpu.training.methods import METHODS
 
 PUBLISHED = {
     "Le et al. 2008": (66.3, 73.3),

@@ -10,15 +10,16 @@ from typing import Any
 import pyarrow as pa
 
 from benchmarks.harness import count_words, option_parser, print_table, run_command, start
-from wsdgpu.api import label
-from wsdgpu.device import Device, usable_cores
+from wsdgpu.core.choosing_device import usable_cores
+from wsdgpu.core.device import Device
 from wsdgpu.evaluation.scorer import score
-from wsdgpu.formats.all_words import TaggedText, tagged_examples
+from wsdgpu.formats.annotated.all_words import TaggedText, tagged_examples
 from wsdgpu.formats.corpus import read_documents
 from wsdgpu.formats.labeled import read_tagged
+from wsdgpu.labeling.api import label
 from wsdgpu.labeling.labeler import Labeler
 from wsdgpu.lexicon.wordnet import WordNet, find_wordnet
-from wsdgpu.loading import load_model
+from wsdgpu.models.loading import load_model
 
 TASKS = {"semeval2007": "SemEval-2007", "senseval2": "Senseval-2", "senseval3": "Senseval-3"}
 Answers = dict[str, str]

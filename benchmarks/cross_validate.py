@@ -11,16 +11,16 @@ import numpy as np
 import pyarrow.compute as pc
 
 from benchmarks.harness import option_parser, print_table, start
-from wsdgpu.device import Device
+from wsdgpu.core.device import Device
+from wsdgpu.core.settings import Settings
+from wsdgpu.core.stopwatch import Stopwatch
 from wsdgpu.evaluation.datasets import Datasets, LexicalSample
 from wsdgpu.formats.labeled import read_examples
-from wsdgpu.gathering import gather_training_set
-from wsdgpu.inventory import take_inventory
 from wsdgpu.labeling.labeler import Labeler
-from wsdgpu.methods import METHODS
-from wsdgpu.settings import Settings
-from wsdgpu.stopwatch import Stopwatch
-from wsdgpu.training import train_model
+from wsdgpu.text.inventory import take_inventory
+from wsdgpu.training.gathering import gather_training_set
+from wsdgpu.training.methods import METHODS
+from wsdgpu.training.trainer import train_model
 
 FOLDS = 5
 

@@ -10,13 +10,13 @@ import numpy as np
 from scipy import stats
 
 from benchmarks.harness import Judge, option_parser, start
+from wsdgpu.core.settings import Settings
+from wsdgpu.core.stopwatch import Stopwatch
 from wsdgpu.evaluation.reporting import Report
 from wsdgpu.formats.labeled import read_examples
-from wsdgpu.gathering import gather_training_set
-from wsdgpu.inventory import take_inventory
-from wsdgpu.settings import Settings
-from wsdgpu.stopwatch import Stopwatch
-from wsdgpu.training import TrainingSet, train_model
+from wsdgpu.text.inventory import take_inventory
+from wsdgpu.training.gathering import gather_training_set
+from wsdgpu.training.trainer import TrainingSet, train_model
 
 SIZES, SEEDS = (5, 10, 25, 50), 5
 

@@ -22,11 +22,11 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 import wsdgpu
 from benchmarks.harness import option_parser, print_table, run_command, start
-from wsdgpu.device import Device
-from wsdgpu.errors import WsdError
+from wsdgpu.core.device import Device
+from wsdgpu.core.errors import WsdError
 from wsdgpu.evaluation.datasets import Datasets
 from wsdgpu.formats.labeled import read_examples
-from wsdgpu.formats.sources import find_sources
+from wsdgpu.formats.streams.sources import find_sources
 from wsdgpu.integrations.sklearn import BootstrapClassifier
 from wsdgpu.integrations.spacy_component import SenseLabeler
 

@@ -4,7 +4,8 @@ import platform
 import re
 from pathlib import Path
 
-from wsdgpu.device import Device, usable_cores
+from wsdgpu.core.choosing_device import usable_cores
+from wsdgpu.core.device import Device
 
 
 def hardware(device: Device) -> str:

@@ -15,13 +15,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchmarks.hardware import hardware
-from wsdgpu.api import train
-from wsdgpu.device import Device, open_device
+from wsdgpu.core.choosing_device import open_device
+from wsdgpu.core.device import Device
 from wsdgpu.evaluation.datasets import Datasets, LexicalSample
 from wsdgpu.formats.labeled import read_examples
 from wsdgpu.labeling.labeler import Labeler
-from wsdgpu.methods import METHODS
-from wsdgpu.model import Model
+from wsdgpu.models.trained import Model
+from wsdgpu.training.api import train
+from wsdgpu.training.methods import METHODS
 
 
 def option_parser(description: str | None) -> argparse.ArgumentParser:

@@ -21,11 +21,12 @@ from benchmarks.harness import (
     run_command,
     start,
 )
-from wsdgpu.api import label
-from wsdgpu.device import Device, usable_cores
+from wsdgpu.core.choosing_device import usable_cores
+from wsdgpu.core.device import Device
 from wsdgpu.evaluation.datasets import Datasets
 from wsdgpu.formats.corpus import read_documents
-from wsdgpu.model import Model
+from wsdgpu.labeling.api import label
+from wsdgpu.models.trained import Model
 
 BASELINE_SAMPLE_BYTES = 1_500_000
 IN_MEMORY_BYTES = 100_000_000

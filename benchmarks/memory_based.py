@@ -14,6 +14,7 @@ import numpy as np
 from benchmarks.hardware import hardware
 from benchmarks.timbl import read_senses, run_timbl, write_rows
 from wsdgpu.cli.options import add_device_options, device_from
+from wsdgpu.core.settings import PAPERS_POOL_SIZE, Settings
 from wsdgpu.evaluation.datasets import Datasets
 from wsdgpu.evaluation.kuebler2009_study import Part, Study
 from wsdgpu.learners.neighbors import NeighborPredictor
@@ -21,8 +22,7 @@ from wsdgpu.learners.neighbors_selection import fit_neighbors
 from wsdgpu.lexicon.dictionary import read_dictionary
 from wsdgpu.lexicon.lesk import Lesk
 from wsdgpu.lexicon.wordnet import WordNet
-from wsdgpu.semi.annotation import lesk_proposals
-from wsdgpu.settings import PAPERS_POOL_SIZE, Settings
+from wsdgpu.training.annotation import lesk_proposals
 
 
 def timed(work: Callable[[], Any]) -> tuple[Any, float]:

@@ -9,17 +9,17 @@ import numpy as np
 import pyarrow as pa
 
 from benchmarks.harness import option_parser, start
-from wsdgpu.arrays import offsets_of
-from wsdgpu.device import Device
+from wsdgpu.core.arrays import offsets_of
+from wsdgpu.core.device import Device
+from wsdgpu.core.settings import Settings
+from wsdgpu.core.stopwatch import Stopwatch
 from wsdgpu.evaluation.reporting import Report
 from wsdgpu.formats.labeled import read_examples
-from wsdgpu.gathering import gather_training_set
-from wsdgpu.inventory import Inventory
-from wsdgpu.semi.pools import Pools
-from wsdgpu.settings import Settings
-from wsdgpu.stopwatch import Stopwatch
+from wsdgpu.text.inventory import Inventory
 from wsdgpu.text.pipeline import ENGLISH, Pipeline
-from wsdgpu.training import TrainingSet, train_model
+from wsdgpu.training.gathering import gather_training_set
+from wsdgpu.training.pools import Pools
+from wsdgpu.training.trainer import TrainingSet, train_model
 
 # More words are copies of this many real ones, each with its own name and so its own random draws.
 REAL_WORDS, POOL_OF_COPIES = 50, 300

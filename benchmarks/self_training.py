@@ -16,9 +16,9 @@ from sklearn.semi_supervised import SelfTrainingClassifier
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import option_parser, print_table, start
+from wsdgpu.core.settings import Settings
 from wsdgpu.formats.labeled import read_examples
 from wsdgpu.integrations.sklearn import BootstrapClassifier
-from wsdgpu.settings import Settings
 
 LABELED, SEEDS, WINDOW = 50, 5, 5
 # scikit-learn's learners get our smoothing and penalty. All else is at its default.

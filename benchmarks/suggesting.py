@@ -15,9 +15,9 @@ import pyarrow.compute as pc
 import wsdgpu
 from benchmarks.curves import half_interval
 from benchmarks.harness import option_parser, print_table, start
-from wsdgpu.device import Device
+from wsdgpu.core.device import Device
 from wsdgpu.formats.labeled import read_examples
-from wsdgpu.formats.labeled_table import examples_from_table
+from wsdgpu.formats.tables.labeled_table import examples_from_table
 from wsdgpu.labeling.labeler import Labeler
 
 SEEDS, FIRST_LABELS, ROUNDS, COUNT = 5, (0, 10), 2, 20

@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from benchmarks.hardware import hardware
-from wsdgpu.device import open_device
+from wsdgpu.core.choosing_device import open_device
 from wsdgpu.formats.corpus import read_documents
 from wsdgpu.text.pipeline import ENGLISH, Pipeline
 from wsdgpu.text.tokenizer import Passages
-from wsdgpu_kernels import tagset
+from wsdgpu_kernels.text import tagset
 
 
 def annotate_all(pipeline: Pipeline, passages: Passages, parse: bool) -> Passages:

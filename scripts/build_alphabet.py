@@ -6,7 +6,7 @@ import unicodedata
 import numpy as np
 
 from wsdgpu.text.pipeline import WEIGHTS
-from wsdgpu_kernels import tokens
+from wsdgpu_kernels.text import tokens
 
 ABBREVIATIONS = """
 Mr Mrs Ms Dr Prof St Mt Ft Sr Jr Rev Hon Gen Gov Sen Rep Col Lt Capt Sgt Maj Adm Messrs Inc Corp Ltd Co Bros Dept Ave

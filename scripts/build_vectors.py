@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 
-from wsdgpu.device import open_device
+from wsdgpu.core.choosing_device import open_device
 from wsdgpu.features.vector_learning import learn_vectors
 from wsdgpu.features.vectors import COARSE_LEVELS, SHIPPED_FILE
 from wsdgpu.formats.corpus import read_documents

@@ -7,8 +7,8 @@ a second run takes up where the first one stopped.
 import sys
 from pathlib import Path
 
-from wsdgpu.allwords.model import BUILT_IN
 from wsdgpu.cli.main import main
+from wsdgpu.models.all_words import BUILT_IN
 
 data = Path(sys.argv[1])
 # A quarter of the Wikipedia text keeps it from outweighing the other genres.

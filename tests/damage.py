@@ -2,7 +2,7 @@
 
 import random
 
-from wsdgpu.errors import WsdError
+from wsdgpu.core.errors import WsdError
 
 SPLINTERS = [
     *(bytes([byte]) for byte in b"\"',;\t\r\n <>&/\\[]{}0-\0\xff"),

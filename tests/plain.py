@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse
 
-from wsdgpu.arrays import offsets_of
+from wsdgpu.core.arrays import offsets_of
 from wsdgpu.features.sparse import HashedRows, number_columns
-from wsdgpu.formats.labeled_table import examples_from_table
+from wsdgpu.formats.tables.labeled_table import examples_from_table
 from wsdgpu.learners.batch import Batch, Labels
 from wsdgpu.text.tokenizer import Texts
 

@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from wsdgpu.arrays import offsets_of
+from wsdgpu.core.arrays import offsets_of
 from wsdgpu.learners.batch import Labels
 from wsdgpu.learners.neighbors import SymbolRows
 

@@ -8,19 +8,19 @@ __version__ = "0.1.0"
 # Imported on first use, so that the command line starts quickly.
 _HOMES = {
     "Cluster": "labeling.cluster",
-    "Columns": "formats.labeled_table",
+    "Columns": "formats.tables.labeled_table",
     "LabelOptions": "labeling.options",
-    "Model": "model",
+    "Model": "models.trained",
     "ReadOptions": "formats.read_options",
-    "Settings": "settings",
-    "WsdError": "errors",
-    "inspect": "inspection.findings",
-    "label": "api",
+    "Settings": "core.settings",
+    "WsdError": "core.errors",
+    "inspect": "analysis.inspection.findings",
+    "label": "labeling.api",
     "label_corpus": "labeling.corpus",
-    "open_device": "device",
+    "open_device": "core.choosing_device",
     "score": "evaluation.scorer",
-    "suggest": "suggesting.api",
-    "train": "api",
+    "suggest": "analysis.suggesting.api",
+    "train": "training.api",
 }
 __all__ = list(_HOMES)
 

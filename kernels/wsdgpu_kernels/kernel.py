@@ -5,7 +5,7 @@ The annotations on a body are its compiled signature, so a launch with other typ
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -34,19 +34,32 @@ float32: Any = np.float32
 
 @dataclass(frozen=True)
 class Kernel:
+    """A function to launch over many items or problems."""
+
     body: Callable[..., None]
-    has_lanes: bool
+    unit: Literal["thread", "warp", "block"]  # what takes one item or problem on the GPU
+
+    @property
+    def has_lanes(self) -> bool:
+        """Whether the body takes `lane` and `lanes` after its problem's number."""
+        return self.unit != "thread"
 
     @property
     def name(self) -> str:
+        """The module's name and the function's, such as `dual_fit`."""
         return f"{self.body.__module__.rpartition('.')[2]}_{self.body.__name__}"
 
 
 def per_item(body: Callable[..., None]) -> Kernel:
     """Declare `body(item, ...)`. On the GPU a thread takes an item."""
-    return Kernel(body, has_lanes=False)
+    return Kernel(body, "thread")
 
 
-def per_problem(body: Callable[..., None]) -> Kernel:
-    """Declare `body(problem, lane, lanes, ...)`. On the GPU a block of lanes shares a problem; the CPU has one lane."""
-    return Kernel(body, has_lanes=True)
+def per_warp(body: Callable[..., None]) -> Kernel:
+    """Declare `body(problem, lane, lanes, ...)`. On the GPU 32 lanes share a problem, and the CPU has one lane."""
+    return Kernel(body, "warp")
+
+
+def per_block(body: Callable[..., None]) -> Kernel:
+    """Like `per_warp`, but on the GPU eight warps share a problem. This is for a few large problems."""
+    return Kernel(body, "block")

@@ -72,12 +72,20 @@ def sync() -> None:
     """Wait for the problem's other lanes, and see what they wrote."""
 
 
-def block_sum(value: Any) -> Any:
-    """The float32 sum of a value over the problem's lanes, the same in each of them."""
+def warp_size() -> int:
+    """The number of lanes in a warp: 32 on the GPU, and 1 on the CPU."""
 
 
-def block_max(value: Any) -> Any:
-    """The float32 maximum of a value over the problem's lanes."""
+def warp_sum(value: Any) -> Any:
+    """The float32 sum of a value over a warp, the same in each of its lanes. All of them must call it together."""
+
+
+def warp_max(value: Any) -> Any:
+    """The float32 maximum of a value over a warp. All its lanes must call it together."""
+
+
+def shuffle(value: Any, source: int) -> Any:
+    """The number that lane `source` of this warp holds. All its lanes must call it together."""
 
 
 def atomic_add(array: Any, at: int, value: int) -> None:
@@ -94,6 +102,14 @@ def claim(array: Any, at: int, value: int) -> int:
 
 def local_array(size: int, dtype: Any) -> Any:
     """Uninitialized room of a constant size, for this lane alone and until the calling function returns."""
+
+
+def local_packs(count: int, dtype: Any) -> Any:
+    """Like `local_array`, with room for `count * pack_size()` values."""
+
+
+def shared_array(size: int, dtype: Any) -> Any:
+    """Uninitialized room of a constant size that a problem's lanes share. Call it in the kernel's own body only."""
 
 
 def top_class(weights: Any, rows: Any, count: int, group: int, allowed: int) -> int:

@@ -8,12 +8,12 @@ import numpy as np
 from scripts.english import learning
 from scripts.english.lexicon import build_lexicon, stored_lexicon
 from scripts.english.treebank import Treebank, read_treebank
-from wsdgpu.arrays import strings
-from wsdgpu.device import open_device
+from wsdgpu.core.arrays import strings
+from wsdgpu.core.choosing_device import open_device
 from wsdgpu.text.pipeline import ENGLISH, WEIGHTS, load_lexicon, load_tokenizer, problem_count
-from wsdgpu_kernels import parser, tagger
-from wsdgpu_kernels.annotated import Tokens
-from wsdgpu_kernels.tokens import KIND, UPPER
+from wsdgpu_kernels.text import parser, tagger
+from wsdgpu_kernels.text.annotated import Tokens
+from wsdgpu_kernels.text.tokens import KIND, UPPER
 
 TAGGER_ROWS, PARSER_ROWS = 1 << 17, 1 << 18
 TAGGER_EPOCHS, PARSER_EPOCHS, FOLDS = 8, 10, 5

@@ -6,9 +6,9 @@ from typing import Any
 import numba
 import numpy as np
 
-from wsdgpu_kernels.parser import PARSE_FEATURES, RIGHT, SHIFT, allowed_moves, make_move, parse_features
-from wsdgpu_kernels.tagger import ALL_TAGS, TAG_FEATURES, tag_features, weight_rows
 from wsdgpu_kernels.targets.cpu import specializer
+from wsdgpu_kernels.text.parser import PARSE_FEATURES, RIGHT, SHIFT, allowed_moves, make_move, parse_features
+from wsdgpu_kernels.text.tagger import ALL_TAGS, TAG_FEATURES, tag_features, weight_rows
 
 LEARNING_RATE = 0.1
 DROPOUT = 0.15

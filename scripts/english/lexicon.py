@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from scripts.english.treebank import Treebank
-from wsdgpu.schemas import POS_OF_TYPE
+from wsdgpu.core.schemas import POS_OF_TYPE
 from wsdgpu.text.inflection import regular_forms
-from wsdgpu_kernels import tagger
-from wsdgpu_kernels.tagset import IN
+from wsdgpu_kernels.text import tagger
+from wsdgpu_kernels.text.tagset import IN
 
 FILES = {"n": "noun", "v": "verb", "a": "adj"}
 CONTRACTIONS = {"'m": "be", "'re": "be", "'s": "be", "'ve": "have", "'d": "have"}

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from wsdgpu.formats.conllu import read_conllu
-from wsdgpu.formats.losses import refuse
-from wsdgpu.formats.streams import Stream
+from wsdgpu.formats.annotated.conllu import read_conllu
+from wsdgpu.formats.streams.losses import refuse
+from wsdgpu.formats.streams.stream import Stream
 from wsdgpu.text.given import given_passages
 from wsdgpu.text.tokenizer import Texts, Tokenizer
-from wsdgpu_kernels.annotated import Tokens
+from wsdgpu_kernels.text.annotated import Tokens
 
 
 @dataclass

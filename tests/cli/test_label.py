@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from wsdgpu.cli.main import main
-from wsdgpu.schemas import RECORDS
+from wsdgpu.core.schemas import RECORDS
 
 TEXT = "The bank lent money to the town. A plant grew in the garden."
 

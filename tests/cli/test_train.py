@@ -7,7 +7,7 @@ import pytest
 
 from wsdgpu import sample
 from wsdgpu.cli.main import main
-from wsdgpu.model import Model
+from wsdgpu.models.trained import Model
 
 INSTANCE = '<instance id="{}"><context>{}</context></instance>'
 

@@ -1,25 +1,14 @@
 """Checking each launch on a CUDA device against the CPU's run of the same kernel on the same arguments."""
 
-import importlib
-import pkgutil
 from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 
-import wsdgpu_kernels
-from wsdgpu_kernels.kernel import Kernel
 from wsdgpu_kernels.targets import cpu
 
 # The dual solver skips small steps pack by pack, so devices differ within its tolerance.
 TOLERANCES = {"dual_fit": 0.02}
-
-
-def all_kernels():
-    modules = [
-        importlib.import_module(f"wsdgpu_kernels.{one.name}") for one in pkgutil.iter_modules(wsdgpu_kernels.__path__)
-    ]
-    return {value.name: value for module in modules for value in vars(module).values() if isinstance(value, Kernel)}
 
 
 def mapped(function, value):
@@ -61,7 +50,8 @@ def checking(device, checked, launch=None):
             assert_same(kernel, expected, mapped(device.get, arguments))
             checked.add(kernel.name)
 
-    return replace(device, threads=1, target=SimpleNamespace(launch=checked_launch, select=device.target.select))
+    target = SimpleNamespace(launch=checked_launch, select=device.target.select, replayable=cpu.replayable)
+    return replace(device, threads=1, target=target)
 
 
 def assert_close(found, expected):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from wsdgpu.core.settings import Settings
 from wsdgpu.integrations.matrices import MatrixExpert, encode, matrix_batch
-from wsdgpu.semi.bootstrap import bootstrap, final_classifier
-from wsdgpu.settings import Settings
+from wsdgpu.learners.bootstrap import bootstrap, final_classifier
 
 # Four labeled rows, then the pool. The last column is in one row only.
 MATRIX = np.array([[2, 0.5, 0, 0], [1, 0, -0.5, 1.5], [0, 3, 1, 0], [0.5, 2, 0, 0], [3, 0, -1, 0], [0, 2.5, 2, 0]])

@@ -6,8 +6,6 @@ import tempfile
 import warnings
 from pathlib import Path
 
-from numba import cuda
-
 import wsdgpu
 from devices import fake_cupy
 from devices.launches import assert_close, checking, mapped
@@ -25,17 +23,17 @@ def launch(kernel, count, arguments):
     return NotImplemented
 
 
-def view(array, sync=False):
+def view(array):
     assert array.hidden.flags.c_contiguous
     return array.hidden
 
 
 def main(name):
-    assert gpu.SIMULATED and gpu.PROBLEM_LANES > 1
+    assert gpu.SIMULATED and gpu.BLOCK_LANES > gpu.WARP_SIZE > 1
     warnings.filterwarnings("ignore", "overflow encountered")  # Hashes wrap around on purpose.
     sys.setswitchinterval(1e-4)
     fake_cupy.install()
-    cuda.as_cuda_array = view
+    gpu.device_view = view
     checked = set()
     with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
         expected = SCENARIOS[name](wsdgpu.open_device("cpu"), Path(first))

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 import wsdgpu
-from devices.launches import all_kernels, assert_close, checking
+from devices.launches import assert_close, checking
 from devices.scenarios import SCENARIOS
 from wsdgpu.formats.labeled import read_examples
 from wsdgpu.labeling.labeler import Labeler
+from wsdgpu_kernels.catalog import all_kernels
 
 
 @pytest.fixture(scope="module")

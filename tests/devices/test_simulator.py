@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from devices.launches import all_kernels
 from devices.scenarios import SCENARIOS
+from wsdgpu_kernels.catalog import all_kernels
 
 
 def test_every_kernel_and_the_host_code_match_the_cpu_under_the_simulator():

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from devices.launches import all_kernels
+from wsdgpu_kernels.catalog import all_kernels
 from wsdgpu_kernels.targets.compiling import signature
 
 KERNELS = all_kernels()

@@ -3,7 +3,7 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from wsdgpu.errors import WsdError
+from wsdgpu.core.errors import WsdError
 from wsdgpu.evaluation.scorer import score
 from wsdgpu.formats.keys import read_answers, read_key, read_sensemap
 from wsdgpu.formats.labeled import read_examples

@@ -10,7 +10,7 @@ import wsdgpu
 from encoders import save_encoder
 from plain import tokenized
 from wsdgpu import sample
-from wsdgpu.arrays import strings
+from wsdgpu.core.arrays import strings
 from wsdgpu.features.encoder import Encoder, Window, sentences_of, windows_of
 from wsdgpu.features.vector_blending import blend
 from wsdgpu.features.vectors import shipped_vectors, unit_rows

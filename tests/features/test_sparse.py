@@ -4,7 +4,7 @@ from corpora import prose
 from plain import forms, tokenized
 from wsdgpu.features import sparse
 from wsdgpu.text.pipeline import ENGLISH, Pipeline
-from wsdgpu_kernels.tagset import RELATIONS, TAGS
+from wsdgpu_kernels.text.tagset import RELATIONS, TAGS
 
 
 def plain_features(passages, occurrences, row):

@@ -1,12 +1,12 @@
-from wsdgpu.arrays import strings
+from wsdgpu.core.arrays import strings
+from wsdgpu.core.stopwatch import Stopwatch
 from wsdgpu.features import symbolic
 from wsdgpu.features.sparse import REACH
-from wsdgpu.formats.labeled_table import DEFAULT_COLUMNS, examples_from_table
-from wsdgpu.frames import to_arrow
-from wsdgpu.stopwatch import Stopwatch
+from wsdgpu.formats.tables.frames import to_arrow
+from wsdgpu.formats.tables.labeled_table import DEFAULT_COLUMNS, examples_from_table
 from wsdgpu.text.pipeline import ENGLISH, Pipeline
-from wsdgpu_kernels.symbols import NAMES
-from wsdgpu_kernels.tagset import TAGS
+from wsdgpu_kernels.features.symbols import NAMES
+from wsdgpu_kernels.text.tagset import TAGS
 
 
 def features(device, *texts):

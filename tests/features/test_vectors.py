@@ -9,13 +9,13 @@ import wsdgpu
 from corpora import prose
 from plain import tokenized
 from wsdgpu import sample
+from wsdgpu.core.schemas import DOCUMENTS
 from wsdgpu.features.vector_learning import learn_vectors
 from wsdgpu.features.vectors import LEAST_WEIGHT, SHIPPED_FILE, SUMS, VectorFeatures, shipped_vectors
 from wsdgpu.formats.vector_text import read_vector_text
-from wsdgpu.schemas import DOCUMENTS
 from wsdgpu.text.pipeline import ENGLISH, NEUTRAL, Pipeline
-from wsdgpu_kernels import vectors as kernels
-from wsdgpu_kernels.tagset import RELATIONS, TAGS
+from wsdgpu_kernels.features import vectors as kernels
+from wsdgpu_kernels.text.tagset import RELATIONS, TAGS
 
 
 def plain_sums(vectors, tokens, at, sentence):

@@ -11,10 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from corpora import read, texts, whole_documents
-from wsdgpu.errors import WsdError
-from wsdgpu.formats import pieces, streams
+from wsdgpu.core.errors import WsdError
+from wsdgpu.core.schemas import DOCUMENTS, MARGIN_TOKENS
 from wsdgpu.formats.corpus import ReadOptions, read_documents
-from wsdgpu.schemas import DOCUMENTS, MARGIN_TOKENS
+from wsdgpu.formats.documents import pieces
+from wsdgpu.formats.streams import stream as streams
 
 COMPRESSORS = {
     "gz": gzip.compress,

@@ -13,14 +13,14 @@ from wordnets import MONEY, SHORE, write_wordnet
 from wsdgpu import sample
 from wsdgpu.formats.corpus import Reader, ReadOptions
 from wsdgpu.formats.labeled import read_examples
-from wsdgpu.formats.labeled_table import DEFAULT_COLUMNS
-from wsdgpu.formats.sources import find_sources
-from wsdgpu.formats.suggestions import suggested_examples
+from wsdgpu.formats.streams.sources import find_sources
+from wsdgpu.formats.tables.labeled_table import DEFAULT_COLUMNS
 from wsdgpu.formats.vector_text import read_vector_text
+from wsdgpu.formats.writers.suggestions import suggested_examples
 from wsdgpu.labeling.engine import Engine
 from wsdgpu.labeling.labeler import Labeler
 from wsdgpu.lexicon.definitions import Definitions
-from wsdgpu.semi.extra_examples import read_sentences
+from wsdgpu.training.extra_examples import read_sentences
 
 TEXT = "The café by the bank lent money.\n\nA plant grew.\n"
 CONLLU = """# newdoc id = d

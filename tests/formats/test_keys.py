@@ -4,11 +4,11 @@ import pyarrow as pa
 import pytest
 
 from damage import read_damaged
-from wsdgpu.errors import WsdError
+from wsdgpu.core.errors import WsdError
+from wsdgpu.core.schemas import RECORDS
 from wsdgpu.evaluation.scorer import score
 from wsdgpu.formats.keys import read_answers, read_key, read_sensemap, write_answers
-from wsdgpu.formats.records import WRITERS
-from wsdgpu.schemas import RECORDS
+from wsdgpu.formats.writers.records import WRITERS
 
 KEY = {"1": ["x"], "2": ["1/2"]}
 

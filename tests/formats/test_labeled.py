@@ -1,6 +1,6 @@
 import pytest
 
-from wsdgpu.errors import WsdError
+from wsdgpu.core.errors import WsdError
 from wsdgpu.formats.labeled import holds_examples, read_examples
 
 TABLE = "text,word,sense\na bank,bank,x\n"

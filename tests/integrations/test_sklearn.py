@@ -13,12 +13,12 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from learners.test_bootstrap import LABELED, POOL, SETTINGS, plain_bootstrap
 from learners.test_solvers import EXACT, our_scores, reference_scores
-from semi.test_bootstrap import LABELED, POOL, SETTINGS, plain_bootstrap
+from wsdgpu.core.settings import LINEAR_LEARNERS, PAPER_MODELS, RULES, Settings
 from wsdgpu.integrations import sklearn as integration
 from wsdgpu.integrations.matrices import encode, matrix_batch
 from wsdgpu.integrations.sklearn import BootstrapClassifier
-from wsdgpu.settings import LINEAR_LEARNERS, PAPER_MODELS, RULES, Settings
 
 
 def problem(classes=3, rows=LABELED + POOL, seed=0):

@@ -5,7 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from corpora import prose
-from wsdgpu.device import open_device
+from wsdgpu.core.choosing_device import open_device
 from wsdgpu.labeling.corpus import label_corpus
 
 

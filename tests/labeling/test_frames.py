@@ -7,12 +7,13 @@ import pyarrow as pa
 import pytest
 
 from corpora import prose
-from wsdgpu.errors import WsdError
-from wsdgpu.formats.labeled_table import Columns
-from wsdgpu.frames import label_frame, like, to_arrow
+from wsdgpu.core.errors import WsdError
+from wsdgpu.formats.tables.frames import like, to_arrow
+from wsdgpu.formats.tables.labeled_table import Columns
+from wsdgpu.labeling.frames import label_frame
 from wsdgpu.labeling.labeler import Labeler
 from wsdgpu.labeling.options import LabelOptions
-from wsdgpu.model import Model
+from wsdgpu.models.trained import Model
 
 TEXTS = ["The bank lent money.", None, "😀 A plant grew."]
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from corpora import prose
-from wsdgpu.errors import WsdError
+from wsdgpu.core.errors import WsdError
 from wsdgpu.formats.corpus import ReadOptions
 from wsdgpu.labeling.corpus import label_corpus
 from wsdgpu.labeling.labeler import Labeler

@@ -16,9 +16,9 @@ import pyarrow.parquet as pq
 import pytest
 from fsspec.implementations.memory import MemoryFileSystem
 
-from wsdgpu.errors import WsdError
+from wsdgpu.core.errors import WsdError
 from wsdgpu.formats.corpus import ReadOptions
-from wsdgpu.formats.losses import refuse
+from wsdgpu.formats.streams.losses import refuse
 from wsdgpu.labeling.cluster import Cluster
 from wsdgpu.labeling.corpus import label_corpus
 from wsdgpu.labeling.folder import ShardFolder

@@ -3,13 +3,13 @@ import pytest
 from scipy.special import softmax
 
 from plain import random_batch
+from wsdgpu.core.settings import RULES, Settings
 from wsdgpu.features.sparse import PaddedRows
 from wsdgpu.learners.linear_experts import LinearExperts, LinearPredictor
 from wsdgpu.learners.solvers import make_fit
 from wsdgpu.learners.validation import scores_of
-from wsdgpu.settings import RULES, Settings
-from wsdgpu_kernels.linear import Subsets
-from wsdgpu_kernels.templates import MOST_FEATURES
+from wsdgpu_kernels.features.templates import MOST_FEATURES
+from wsdgpu_kernels.learners.linear import Subsets
 
 
 def combined(members, rule):

@@ -8,14 +8,14 @@ import wsdgpu
 from benchmarks.timbl import read_senses, run_timbl, write_rows
 from symbol_rows import gain_ratios, ib1, random_word, symbol_rows
 from wsdgpu import Settings, sample
+from wsdgpu.core.stopwatch import Stopwatch
 from wsdgpu.features import symbolic
 from wsdgpu.formats.labeled import read_examples
-from wsdgpu.gathering import gather_training_set
 from wsdgpu.learners import neighbors_selection
 from wsdgpu.learners.neighbors import Memory, NeighborPredictor
 from wsdgpu.learners.neighbors_selection import fit_neighbors
-from wsdgpu.methods import symbol_rows as featurize
-from wsdgpu.stopwatch import Stopwatch
+from wsdgpu.training.gathering import gather_training_set
+from wsdgpu.training.methods import symbol_rows as featurize
 
 needs_timbl = pytest.mark.skipif(not shutil.which("timbl"), reason="needs the timbl program")
 

@@ -9,14 +9,14 @@ from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
 from plain import design, random_batch
+from wsdgpu.core.settings import LINEAR_LEARNERS, Settings
+from wsdgpu.core.stopwatch import Stopwatch
 from wsdgpu.formats.labeled import read_examples
-from wsdgpu.gathering import gather_training_set
 from wsdgpu.learners.solvers import make_fit
 from wsdgpu.learners.validation import scores_of
-from wsdgpu.settings import LINEAR_LEARNERS, Settings
-from wsdgpu.stopwatch import Stopwatch
-from wsdgpu.training import featurize
-from wsdgpu_kernels.linear import Subsets
+from wsdgpu.training.gathering import gather_training_set
+from wsdgpu.training.trainer import featurize
+from wsdgpu_kernels.learners.linear import Subsets
 
 EXACT = Settings(method="bootstrap", tolerance=1e-4)
 pytestmark = pytest.mark.filterwarnings("ignore:The number of unique classes")

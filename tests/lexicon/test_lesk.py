@@ -5,8 +5,8 @@ import re
 import pytest
 
 from wordnets import MONEY, SHORE, write_wordnet
-from wsdgpu.formats.labeled_table import DEFAULT_COLUMNS, examples_from_table
-from wsdgpu.frames import to_arrow
+from wsdgpu.formats.tables.frames import to_arrow
+from wsdgpu.formats.tables.labeled_table import DEFAULT_COLUMNS, examples_from_table
 from wsdgpu.lexicon.dictionary import Entry
 from wsdgpu.lexicon.glosses import STOP_WORDS
 from wsdgpu.lexicon.lesk import Lesk

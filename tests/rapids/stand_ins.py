@@ -16,7 +16,7 @@ from sklearn import linear_model, naive_bayes, svm
 from devices import fake_cupy
 from devices.fake_cupy import DeviceArray, wrap
 from devices.launches import mapped
-from wsdgpu.device import open_device
+from wsdgpu.core.choosing_device import open_device
 
 
 class CsrMatrix:

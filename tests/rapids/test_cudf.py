@@ -11,10 +11,10 @@ import pytest
 
 import wsdgpu
 from corpora import prose
-from wsdgpu.arrays import offsets_of
-from wsdgpu.cudf_strings import is_utf8
-from wsdgpu.frames import to_arrow
+from wsdgpu.core.arrays import offsets_of
+from wsdgpu.formats.tables.frames import to_arrow
 from wsdgpu.labeling.labeler import Labeler
+from wsdgpu.text.cudf_strings import is_utf8
 from wsdgpu.text.tokenizer import Texts
 
 TEXTS = ["", "😀 The bank lent money.", *(prose(seed, 3) for seed in range(40)), "", "A plant grew."]

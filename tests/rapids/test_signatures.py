@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from rapids import stand_ins
+from wsdgpu.core.settings import Settings
 from wsdgpu.learners.estimators import ESTIMATORS, make_estimator
-from wsdgpu.settings import Settings
 
 pytestmark = pytest.mark.usefixtures("cuml")
 
@@ -73,7 +73,7 @@ def test_a_csr_matrix_is_made_from_its_parts():
 @pytest.mark.parametrize("width", ["INT32", "INT64"])
 def test_a_real_string_column_gives_its_text(monkeypatch, width):
     """pylibcudf does not touch the memory that it is given, so a column can be made over the host's."""
-    from wsdgpu.cudf_strings import view_strings
+    from wsdgpu.text.cudf_strings import view_strings
 
     plc = import_module("pylibcudf")
     data, offsets = np.frombuffer(bytearray(b"onetwothreefour"), np.uint8), np.array([0, 3, 6, 11, 15], width.lower())

@@ -9,7 +9,7 @@ from wsdgpu.features import sparse
 from wsdgpu.features.vectors import VectorFeatures, shipped_vectors
 from wsdgpu.text.morphology import morphology
 from wsdgpu.text.pipeline import ENGLISH, WEIGHTS, Pipeline
-from wsdgpu_kernels.tagset import RELATIONS, TAGS
+from wsdgpu_kernels.text.tagset import RELATIONS, TAGS
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from plain import forms, tokenized
 from wsdgpu.text.pipeline import NEUTRAL, Pipeline
 from wsdgpu.text.tokenizer import characters_before
-from wsdgpu_kernels.sentences import CUT_WINDOW, RUN_ON
+from wsdgpu_kernels.text.sentences import CUT_WINDOW, RUN_ON
 
 AWKWARD = st.text("ab Z9.,'’n t-!\"\n\u00a0é\u0301中👍\u200d…", max_size=60)
 

@@ -11,7 +11,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from wsdgpu import sample
-    from wsdgpu.api import label, train
+    from wsdgpu.labeling.api import label
+    from wsdgpu.training.api import train
 
     device = device_from(arguments)
     model = train(sample.LABELED, sample.UNLABELED, method="bootstrap", device=device)

@@ -5,7 +5,7 @@ import platform
 from importlib import metadata
 from itertools import chain
 
-from wsdgpu.errors import WsdError
+from wsdgpu.core.errors import WsdError
 
 LIBRARIES = ("wsdgpu", "numpy", "numba", "pyarrow", "cupy-cuda13x", "numba-cuda", "cuml-cu13", "scikit-learn", "torch")
 
@@ -22,9 +22,9 @@ def _version(library: str) -> str:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from wsdgpu.device import open_device
-    from wsdgpu.diagnosis import check_cpu, check_gpu
-    from wsdgpu_kernels.targets.compiling import cache_folder
+    from wsdgpu.cli.diagnosis import check_cpu, check_gpu
+    from wsdgpu.core.choosing_device import open_device
+    from wsdgpu_kernels.targets.caching import cache_folder
 
     print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}")
     print(*(f"  {library}: {_version(library)}" for library in LIBRARIES), sep="\n")

@@ -6,7 +6,7 @@ import logging
 import sys
 from pathlib import Path
 
-from wsdgpu.errors import WsdError
+from wsdgpu.core.errors import WsdError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,10 +16,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from wsdgpu.atomic import atomic_write
-    from wsdgpu.inspection.findings import inspect
-    from wsdgpu.inspection.page import page
-    from wsdgpu.inspection.summary import summary
+    from wsdgpu.analysis.inspection.findings import inspect
+    from wsdgpu.analysis.inspection.page import page
+    from wsdgpu.analysis.inspection.summary import summary
+    from wsdgpu.core.atomic import atomic_write
 
     output = arguments.html
     findings = inspect(arguments.model)

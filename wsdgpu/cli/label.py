@@ -4,14 +4,8 @@ import argparse
 import logging
 import sys
 
-from wsdgpu.cli.options import (
-    add_device_options,
-    add_lexicon_options,
-    add_table_options,
-    byte_size,
-    columns_from,
-    device_from,
-)
+from wsdgpu.cli.options import add_device_options, add_lexicon_options, byte_size, device_from
+from wsdgpu.cli.reading import add_corpus_options, add_table_options, columns_from, read_options_from
 
 FINISHED_WITH_LOSSES = 3
 log = logging.getLogger(__name__)
@@ -30,22 +24,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--all-words", action="store_true", help="give the built-in model the words that --model lacks")
     parser.add_argument("--words", action="append", default=[], metavar="A,B", help="label only these lemmas")
     parser.add_argument("--pos", action="append", default=[], metavar="A,B", help="label only these of n, v, a and r")
-    parser.add_argument(
-        "--format",
-        help="text, wikiextractor, jsonl, csv, parquet, xlsx, conllu, senseval or all-words (default: by each file)",
-    )
     parser.add_argument("--strict", action="store_true", help="stop at the first row or file that cannot be read")
     parser.add_argument(
         "--lesk", action="store_true", help="answer a test file's instances that have no expert, from WordNet's glosses"
     )
     add_lexicon_options(parser)
+    add_corpus_options(parser)
     add_table_options(parser)
     add_device_options(parser)
 
     records = parser.add_argument_group("records")
-    records.add_argument(
-        "--carry", action="append", default=[], metavar="NAME", help="copy a column into the records; may be repeated"
-    )
     records.add_argument("--top", type=int, default=0, metavar="N", help="add the N likeliest senses")
     records.add_argument(
         "--gloss", action=argparse.BooleanOptionalAction, help="add WordNet's definition (default: if WordNet is found)"
@@ -66,17 +54,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from tqdm import tqdm
 
-    from wsdgpu.formats.losses import refuse
-    from wsdgpu.formats.read_options import ReadOptions
+    from wsdgpu.formats.streams.losses import refuse
     from wsdgpu.labeling.cluster import Cluster
     from wsdgpu.labeling.corpus import label_corpus
     from wsdgpu.labeling.options import LabelOptions
     from wsdgpu.labeling.shards import SHARD_BYTES
 
     columns = columns_from(arguments)
-    read = ReadOptions(
-        arguments.format, arguments.encoding or "utf-8", columns.text, columns.id, tuple(arguments.carry)
-    )
     options = LabelOptions(
         top=arguments.top,
         sentence=arguments.sentence,
@@ -95,7 +79,7 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.output,
         arguments.model,
         device=cluster if arguments.scheduler else device_from(arguments),
-        read=read,
+        read=read_options_from(arguments),
         options=options,
         targets=columns,
         shard_bytes=arguments.shard_size or SHARD_BYTES,

@@ -10,8 +10,8 @@ from importlib import import_module
 from typing import Any
 
 from wsdgpu import __version__
-from wsdgpu.errors import WsdError
-from wsdgpu.terminal import printable
+from wsdgpu.core.errors import WsdError
+from wsdgpu.core.terminal import printable
 
 COMMANDS = ("demo", "train", "inspect", "suggest", "label", "score", "train-all-words", "reproduce", "doctor")
 FAILED = 1

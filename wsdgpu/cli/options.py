@@ -6,13 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wsdgpu.errors import WsdError
+from wsdgpu.core.errors import WsdError
 
 if TYPE_CHECKING:
-    from wsdgpu.device import Device
-    from wsdgpu.formats.labeled_table import Columns
-
-COLUMNS = ("text", "sense", "word", "pos", "id", "start", "end")
+    from wsdgpu.core.choosing_device import DeviceRequest
 
 
 def byte_size(text: str) -> int:
@@ -41,10 +38,10 @@ def add_device_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def device_from(arguments: argparse.Namespace) -> "Device":
-    from wsdgpu.device import open_device
+def device_from(arguments: argparse.Namespace) -> "DeviceRequest":
+    from wsdgpu.core.choosing_device import DeviceRequest
 
-    return open_device(arguments.device, threads=arguments.threads, gpu=arguments.gpu, memory=arguments.memory)
+    return DeviceRequest(arguments.device, arguments.threads, arguments.gpu, arguments.memory)
 
 
 def add_lexicon_options(parser: argparse.ArgumentParser) -> None:
@@ -53,21 +50,6 @@ def add_lexicon_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--dictionary", metavar="FILE", help="Senseval-3's mapping to WordNet, or a table of word, sense and gloss"
     )
-
-
-def add_table_options(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("reading files")
-    group.add_argument("--encoding", help="of text files (default: UTF-8, or what XML declares)")
-    for name in COLUMNS:
-        group.add_argument(
-            f"--{name}-column", default=name, metavar="NAME", help=f"a table's name for its {name} column"
-        )
-
-
-def columns_from(arguments: argparse.Namespace) -> "Columns":
-    from wsdgpu.formats.labeled_table import Columns
-
-    return Columns(**{name: getattr(arguments, f"{name}_column") for name in COLUMNS})
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | None]) -> None:

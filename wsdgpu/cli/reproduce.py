@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from wsdgpu.cli.options import add_device_options, device_from, positive
-from wsdgpu.settings import PAPERS_POOL_SIZE, Settings
+from wsdgpu.core.settings import PAPERS_POOL_SIZE, Settings
 
 # Modules of wsdgpu.evaluation, each with `reproduce(datasets, report, device, settings)`.
 PAPERS = ("le2008", "kuebler2009")
@@ -36,11 +36,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from wsdgpu.core.choosing_device import open_device
     from wsdgpu.evaluation.datasets import Datasets
     from wsdgpu.evaluation.reporting import Report
 
     settings = Settings(method="bootstrap", seed=arguments.seed, pool_size=arguments.pool_size)
-    datasets, device = Datasets(arguments.data, arguments.unlabeled, arguments.wordnet), device_from(arguments)
+    datasets, device = (
+        Datasets(arguments.data, arguments.unlabeled, arguments.wordnet),
+        open_device(device_from(arguments)),
+    )
     report = Report(arguments.output, arguments.paper)
     report.data.update(device=device.name, seed=settings.seed, pool_size=settings.pool_size)
     import_module(f"wsdgpu.evaluation.{arguments.paper}").reproduce(datasets, report, device, settings)

@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from wsdgpu.formats.keys import read_answers, read_key, read_sensemap
-    from wsdgpu.formats.labeled_table import Columns
+    from wsdgpu.formats.tables.labeled_table import Columns
 
     columns = Columns(text=arguments.text_column, sense=arguments.sense_column, id=arguments.id_column)
     key = read_key(arguments.key, columns=columns, encoding=arguments.encoding)

@@ -4,9 +4,10 @@ import argparse
 import logging
 from pathlib import Path
 
-from wsdgpu.cli.options import add_device_options, add_table_options, device_from, positive
+from wsdgpu.analysis.suggesting import USUAL_COUNT
+from wsdgpu.cli.options import add_device_options, device_from, positive
+from wsdgpu.cli.reading import add_table_options
 from wsdgpu.cli.train import add_input_options, add_settings, given_settings, input_options
-from wsdgpu.suggesting import USUAL_COUNT
 
 SETTINGS = ("seed", "language", "vectors")
 log = logging.getLogger(__name__)
@@ -33,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from wsdgpu.suggesting.api import suggest
+    from wsdgpu.analysis.suggesting.api import suggest
 
     table = suggest(
         arguments.labeled,

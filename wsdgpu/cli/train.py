@@ -8,15 +8,9 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from wsdgpu.cli.options import (
-    add_device_options,
-    add_lexicon_options,
-    add_table_options,
-    check_outputs,
-    columns_from,
-    device_from,
-)
-from wsdgpu.settings import BY_METHOD, PAPER_MODELS, Settings
+from wsdgpu.cli.options import add_device_options, add_lexicon_options, check_outputs, device_from
+from wsdgpu.cli.reading import add_table_options, columns_from
+from wsdgpu.core.settings import BY_METHOD, PAPER_MODELS, Settings
 
 log = logging.getLogger(__name__)
 
@@ -89,14 +83,15 @@ def _option(default: Any, help: str, choices: tuple[str, ...], **_: Any) -> dict
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from wsdgpu.api import train
-    from wsdgpu.atomic import atomic_write
-    from wsdgpu.stopwatch import Stopwatch
+    from wsdgpu.core.atomic import atomic_write
+    from wsdgpu.core.choosing_device import open_device
+    from wsdgpu.core.stopwatch import Stopwatch
+    from wsdgpu.training.api import train
 
     paper = {"method": "bootstrap", **PAPER_MODELS[arguments.paper_model]} if arguments.paper_model else {}
     inputs = [*arguments.labeled, *arguments.unlabeled, *arguments.exclude, *arguments.examples, arguments.key]
     check_outputs([arguments.output, arguments.report], [*inputs, arguments.dictionary, arguments.wordnet])
-    device, watch, losses = device_from(arguments), Stopwatch(), list[Any]()
+    device, watch, losses = open_device(device_from(arguments)), Stopwatch(), list[Any]()
 
     def note(loss: Any) -> None:
         losses.append(loss)

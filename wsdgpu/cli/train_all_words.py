@@ -5,8 +5,8 @@ import logging
 from pathlib import Path
 
 from wsdgpu.cli.options import add_device_options, check_outputs, device_from, positive
-from wsdgpu.errors import import_extra
-from wsdgpu.settings import Settings
+from wsdgpu.core.errors import import_extra
+from wsdgpu.core.settings import Settings
 
 GLOSS_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 log = logging.getLogger(__name__)
@@ -32,16 +32,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from wsdgpu.core.choosing_device import open_device
+
     import_extra("scipy", "encoder")
-    from wsdgpu.allwords.learning.building import build_model
-    from wsdgpu.allwords.learning.material import Teaching
     from wsdgpu.features.encoder import Encoder
     from wsdgpu.formats.corpus import read_documents
     from wsdgpu.formats.labeled import read_tagged
     from wsdgpu.lexicon.wordnet import WordNet
+    from wsdgpu.training.all_words.building import build_model
+    from wsdgpu.training.all_words.material import Teaching
 
     check_outputs([arguments.output], [*arguments.tagged, *arguments.unlabeled, arguments.key, arguments.wordnet])
-    device, texts = device_from(arguments), read_tagged(arguments.tagged, arguments.key)
+    device, texts = open_device(device_from(arguments)), read_tagged(arguments.tagged, arguments.key)
     corpus = read_documents(arguments.unlabeled, batch_bytes=device.batch_bytes, on_loss=log.warning)
     wordnet = WordNet(arguments.wordnet)
     teaching = None

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from wsdgpu.errors import WsdError
+from wsdgpu.core.errors import WsdError
 
 SENSEVAL2 = "Senseval-2, from http://www.hipposmond.com/senseval2/Results/senseval2-corpora.tgz"
 SENSEVAL3 = "Senseval-3, from http://web.eecs.umich.edu/~mihalcea/senseval/senseval3/data.html"

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from wsdgpu.device import Device
+from wsdgpu.core.device import Device
+from wsdgpu.core.settings import Settings
 from wsdgpu.evaluation import kuebler2009_figures as paper
 from wsdgpu.evaluation.datasets import Datasets
 from wsdgpu.evaluation.kuebler2009_study import Outcome, Part, Study
 from wsdgpu.evaluation.reporting import Beside, Report
 from wsdgpu.learners.neighbors import Answers
-from wsdgpu.semi.filters import keep, nearest_distances
-from wsdgpu.settings import Settings
-from wsdgpu_kernels.symbols import SYMBOLS
+from wsdgpu.training.filters import keep, nearest_distances
+from wsdgpu_kernels.features.symbols import SYMBOLS
 
 THRESHOLDS = {"mismatches": (0, 2, 4, 6, 8, 10, 12, 14), "weighted": (0, 0.25, 0.5, 0.75, 1, 1.5, 2)}
 SELECTIONS = {False: "selected on training data", True: "oracle, selected on the test set"}

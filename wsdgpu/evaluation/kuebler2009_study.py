@@ -7,27 +7,27 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from wsdgpu.arrays import arrow_numbers
-from wsdgpu.device import Device
-from wsdgpu.errors import WsdError
+from wsdgpu.core.arrays import arrow_numbers
+from wsdgpu.core.device import Device
+from wsdgpu.core.errors import WsdError
+from wsdgpu.core.settings import Settings
+from wsdgpu.core.stopwatch import Stopwatch
 from wsdgpu.evaluation.datasets import Datasets
 from wsdgpu.evaluation.scorer import score
 from wsdgpu.features import symbolic
 from wsdgpu.formats.keys import read_sensemap
 from wsdgpu.formats.labeled import read_examples
-from wsdgpu.gathering import gather_training_set, with_sentences
 from wsdgpu.learners.neighbors import Answers, NeighborPredictor, SymbolRows
 from wsdgpu.learners.neighbors_selection import Probes, fit_neighbors
 from wsdgpu.lexicon.dictionary import read_dictionary
 from wsdgpu.lexicon.lesk import Lesk
 from wsdgpu.lexicon.wordnet import WordNet
-from wsdgpu.semi.annotation import lesk_proposals
-from wsdgpu.semi.filters import Proposals
-from wsdgpu.settings import Settings
-from wsdgpu.stopwatch import Stopwatch
-from wsdgpu.training import featurize
-from wsdgpu.words import Word
-from wsdgpu_kernels import neighbors as kernels
+from wsdgpu.text.words import Word
+from wsdgpu.training.annotation import lesk_proposals
+from wsdgpu.training.filters import Proposals
+from wsdgpu.training.gathering import gather_training_set, with_sentences
+from wsdgpu.training.trainer import featurize
+from wsdgpu_kernels.learners import neighbors as kernels
 
 
 class Part(NamedTuple):

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from wsdgpu.device import Device
-from wsdgpu.errors import import_extra
+from wsdgpu.core.device import Device
+from wsdgpu.core.errors import import_extra
+from wsdgpu.core.progress import progress_bar
+from wsdgpu.core.settings import RULES, Settings
 from wsdgpu.evaluation import le2008_figures as paper
 from wsdgpu.evaluation.datasets import Datasets
 from wsdgpu.evaluation.le2008_study import FIGURE_ROUNDS, Results, Study, error_rates
 from wsdgpu.evaluation.reporting import Beside, Report
-from wsdgpu.progress import progress_bar
-from wsdgpu.settings import RULES, Settings
 
 SEEDS = 5
 TASKS = ("Senseval-2", "Senseval-3")

@@ -7,26 +7,26 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from wsdgpu.arrays import arrow_numbers
-from wsdgpu.device import Device
-from wsdgpu.errors import WsdError
+from wsdgpu.core.arrays import arrow_numbers
+from wsdgpu.core.device import Device
+from wsdgpu.core.errors import WsdError
+from wsdgpu.core.settings import PAPER_MODELS, RULES, Settings
+from wsdgpu.core.stopwatch import Stopwatch
 from wsdgpu.evaluation import le2008_figures as paper
 from wsdgpu.evaluation.datasets import LexicalSample
 from wsdgpu.evaluation.scorer import score
-from wsdgpu.examples import annotated
 from wsdgpu.features import sparse
 from wsdgpu.formats.labeled import read_examples
-from wsdgpu.gathering import gather_training_set
-from wsdgpu.inventory import take_inventory
 from wsdgpu.labeling.labeler import Labeler
 from wsdgpu.learners.batch import Batch, word_seeds
+from wsdgpu.learners.bootstrap import History, bootstrap, final_classifier
 from wsdgpu.learners.linear_experts import LinearExperts, LinearPredictor
-from wsdgpu.semi.bootstrap import History, bootstrap, final_classifier
-from wsdgpu.semi.pools import CONTEXT_COLUMNS, Pools
-from wsdgpu.settings import PAPER_MODELS, RULES, Settings
-from wsdgpu.stopwatch import Stopwatch
+from wsdgpu.text.examples import annotated
+from wsdgpu.text.inventory import take_inventory
 from wsdgpu.text.pipeline import ENGLISH, Pipeline
-from wsdgpu.training import TrainingSet, assemble, featurize, fit, train_model
+from wsdgpu.training.gathering import gather_training_set
+from wsdgpu.training.pools import CONTEXT_COLUMNS, Pools
+from wsdgpu.training.trainer import TrainingSet, assemble, featurize, fit, train_model
 
 FIGURE_ROUNDS = 5
 FIGURE_3_LABELED, FIGURE_3_HELD_OUT = 200, 100

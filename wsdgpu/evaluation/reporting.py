@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from wsdgpu.atomic import atomic_write
-from wsdgpu.errors import import_extra
+from wsdgpu.core.atomic import atomic_write
+from wsdgpu.core.errors import import_extra
 
 
 class Beside(NamedTuple):

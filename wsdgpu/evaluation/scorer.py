@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
-from wsdgpu.errors import WsdError
+from wsdgpu.core.errors import WsdError
 
 GRAINS = ("fine", "coarse", "mixed")
 MAX_DEPTH = 100

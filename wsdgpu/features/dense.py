@@ -4,11 +4,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from wsdgpu.device import Array, Device
+from wsdgpu.core.device import Array, Device
 from wsdgpu.features.encoder import Encoder
 from wsdgpu.features.vectors import VectorFeatures, WordVectors
 from wsdgpu.text.tokenizer import Passages
-from wsdgpu_kernels.annotated import Occurrences
+from wsdgpu_kernels.text.annotated import Occurrences
 
 # The mean squared length of a word's centered encoder vectors, beside about 80 for the sparse features.
 ENCODER_SQUARE = 160

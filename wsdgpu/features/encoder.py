@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wsdgpu.arrays import spans_within
-from wsdgpu.device import Array, Device
-from wsdgpu.errors import WsdError, import_extra
+from wsdgpu.core.arrays import spans_within
+from wsdgpu.core.device import Array, Device
+from wsdgpu.core.errors import WsdError, import_extra
 from wsdgpu.features.encoder_cache import EncoderCache
 from wsdgpu.text.excerpts import text_between
 from wsdgpu.text.pipeline import surroundings
 from wsdgpu.text.tokenizer import Passages, characters_before
-from wsdgpu_kernels.annotated import Occurrences
 from wsdgpu_kernels.primitives import WIDEST_PACK
+from wsdgpu_kernels.text.annotated import Occurrences
 
 WINDOW_TOKENS = 16  # to each side
 DEPTH = 5 / 6

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from wsdgpu.errors import WsdError
-from wsdgpu_kernels.targets.compiling import cache_folder
+from wsdgpu.core.errors import WsdError
+from wsdgpu_kernels.targets.caching import cache_folder
 
 
 def _key(window: Any) -> bytes:

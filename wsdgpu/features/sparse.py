@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wsdgpu.arrays import first_equal
-from wsdgpu.device import Array, Device
+from wsdgpu.core.arrays import first_equal
+from wsdgpu.core.device import Array, Device
 from wsdgpu.text.tokenizer import Passages
-from wsdgpu_kernels import numbering, templates
-from wsdgpu_kernels.annotated import Occurrences
+from wsdgpu_kernels.core import numbering
+from wsdgpu_kernels.features import templates
+from wsdgpu_kernels.text.annotated import Occurrences
 
 # How many tokens to each side of an occurrence any feature looks.
 REACH = templates.LARGE_WINDOW

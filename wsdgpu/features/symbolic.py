@@ -3,14 +3,14 @@
 import numpy as np
 import pyarrow as pa
 
-from wsdgpu.device import Array, Device
-from wsdgpu.examples import chunks
+from wsdgpu.core.device import Array, Device
+from wsdgpu.core.stopwatch import Stopwatch
 from wsdgpu.features.sparse import REACH
-from wsdgpu.stopwatch import Stopwatch
+from wsdgpu.text.examples import chunks
 from wsdgpu.text.pipeline import Pipeline, surroundings
 from wsdgpu.text.tokenizer import Passages
-from wsdgpu_kernels import symbols
-from wsdgpu_kernels.annotated import Occurrences
+from wsdgpu_kernels.features import symbols
+from wsdgpu_kernels.text.annotated import Occurrences
 
 
 def extract(device: Device, passages: Passages, occurrences: Occurrences) -> Array:

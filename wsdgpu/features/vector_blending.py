@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wsdgpu.arrays import strings
+from wsdgpu.core.arrays import strings
 from wsdgpu.features.encoder import Encoder
 from wsdgpu.features.vector_learning import BASIS_WORDS
 from wsdgpu.features.vectors import COARSE_LEVELS, WordVectors, unit_rows

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from wsdgpu.arrays import first_equal, spans_within
-from wsdgpu.device import Array, Device
-from wsdgpu.errors import WsdError
-from wsdgpu.examples import batches
+from wsdgpu.core.arrays import first_equal, spans_within
+from wsdgpu.core.device import Array, Device
+from wsdgpu.core.errors import WsdError
 from wsdgpu.features.vectors import WordVectors, unit_rows
+from wsdgpu.text.examples import batches
 from wsdgpu.text.pipeline import Pipeline
-from wsdgpu_kernels import vectors as kernels
+from wsdgpu_kernels.features import vectors as kernels
 
 DIMENSIONS, MOST_WORDS, LEAST_COUNT = 160, 50_000, 5
 MOST_TOKENS = 200_000_000  # Reading stops here.

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 
-from wsdgpu.arrays import strings
+from wsdgpu.core.arrays import strings
 from wsdgpu.features.vector_learning import learn_vectors
 from wsdgpu.features.vectors import WordVectors, shipped_vectors
 from wsdgpu.formats.vector_text import read_vector_text

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from wsdgpu.arrays import lookup_table, offsets_of
-from wsdgpu.device import Array, Device
+from wsdgpu.core.arrays import lookup_table, offsets_of
+from wsdgpu.core.device import Array, Device
 from wsdgpu.features.sparse import REACH
 from wsdgpu.text.tokenizer import Passages
-from wsdgpu_kernels import hashing
-from wsdgpu_kernels import vectors as kernels
-from wsdgpu_kernels.annotated import Occurrences
+from wsdgpu_kernels.core import hashing
+from wsdgpu_kernels.features import vectors as kernels
+from wsdgpu_kernels.features.vectors import CONTENT, FUNCTION, IN_SENTENCE, LEFT, LINKED, OBJECT_LIKE, RIGHT
 from wsdgpu_kernels.primitives import WIDEST_PACK
-from wsdgpu_kernels.vectors import CONTENT, FUNCTION, IN_SENTENCE, LEFT, LINKED, OBJECT_LIKE, RIGHT
+from wsdgpu_kernels.text.annotated import Occurrences
 
 # Like a text pipeline, the shipped vectors never change under their name.
 SHIPPED = "english-vectors-1"

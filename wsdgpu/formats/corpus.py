@@ -7,25 +7,25 @@ from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
-from wsdgpu.errors import WsdError
-from wsdgpu.formats.all_words import read_tagged_texts, tagged_examples
-from wsdgpu.formats.batches import gather, with_empty_columns
-from wsdgpu.formats.conllu import read_conllu
-from wsdgpu.formats.corpus_csv import read_csv
-from wsdgpu.formats.corpus_jsonl import read_jsonl
-from wsdgpu.formats.corpus_parquet import carried_types, read_parquet
-from wsdgpu.formats.corpus_rows import row_documents, row_examples, target_columns
-from wsdgpu.formats.corpus_xlsx import read_xlsx
+from wsdgpu.core.errors import WsdError
+from wsdgpu.formats.annotated.all_words import read_tagged_texts, tagged_examples
+from wsdgpu.formats.annotated.conllu import read_conllu
+from wsdgpu.formats.annotated.senseval import read_senseval
 from wsdgpu.formats.detection import detect_format, format_by_ending
+from wsdgpu.formats.documents.batches import gather, with_empty_columns
+from wsdgpu.formats.documents.pieces import PIECE_BYTES, Piece, cut_document
+from wsdgpu.formats.documents.wikiextractor import read_articles
 from wsdgpu.formats.labeled import holds_examples
-from wsdgpu.formats.labeled_table import Columns
-from wsdgpu.formats.losses import Loss, LossError, OnLoss, refuse
-from wsdgpu.formats.pieces import PIECE_BYTES, Piece, cut_document
 from wsdgpu.formats.read_options import DEFAULT_READING, ReadOptions
-from wsdgpu.formats.senseval import read_senseval
-from wsdgpu.formats.sources import PathLike, Source, find_sources
-from wsdgpu.formats.streams import Stream
-from wsdgpu.formats.wikiextractor import read_articles
+from wsdgpu.formats.streams.losses import Loss, LossError, OnLoss, refuse
+from wsdgpu.formats.streams.sources import PathLike, Source, find_sources
+from wsdgpu.formats.streams.stream import Stream
+from wsdgpu.formats.tables.corpus_csv import read_csv
+from wsdgpu.formats.tables.corpus_jsonl import read_jsonl
+from wsdgpu.formats.tables.corpus_parquet import carried_types, read_parquet
+from wsdgpu.formats.tables.corpus_rows import row_documents, row_examples, target_columns
+from wsdgpu.formats.tables.corpus_xlsx import read_xlsx
+from wsdgpu.formats.tables.labeled_table import Columns
 
 TABLE_READERS = {"jsonl": read_jsonl, "csv": read_csv, "parquet": read_parquet, "xlsx": read_xlsx}
 

@@ -3,10 +3,10 @@
 import codecs
 import re
 
-from wsdgpu.errors import WsdError
-from wsdgpu.formats.all_words import is_all_words
-from wsdgpu.formats.senseval import is_senseval
-from wsdgpu.formats.streams import Stream
+from wsdgpu.core.errors import WsdError
+from wsdgpu.formats.annotated.all_words import is_all_words
+from wsdgpu.formats.annotated.senseval import is_senseval
+from wsdgpu.formats.streams.stream import Stream
 
 ENDING = re.compile(r"\.(\w+?)(?:\.(?:gz|bz2|xz|zst|zstd))?(?:\?[^/]*)?$")
 OFFICE_ENDING = re.compile(r"\.(?:docx|odt|ods|pptx|xls)$")

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from wsdgpu.errors import WsdError
-from wsdgpu.schemas import EXAMPLES
+from wsdgpu.core.errors import WsdError
+from wsdgpu.core.schemas import EXAMPLES
 
 MAX_CONTEXT_CHARACTERS = 1_000_000
 MAX_HEADS = 100  # each mark in a table copies its text

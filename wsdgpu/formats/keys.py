@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from wsdgpu.errors import WsdError
-from wsdgpu.formats.all_words import is_all_words, read_tagged_texts, tagged_files
-from wsdgpu.formats.labeled_table import DEFAULT_COLUMNS, RANK, Columns, filled_in, row_ids
-from wsdgpu.formats.senseval import is_senseval, read_senseval, split_item
-from wsdgpu.formats.tables import TABLE_ENDINGS, read_rows
-from wsdgpu.formats.whole_file import LINE_END, read_head, read_text
+from wsdgpu.core.errors import WsdError
+from wsdgpu.formats.annotated.all_words import is_all_words, read_tagged_texts, tagged_files
+from wsdgpu.formats.annotated.senseval import is_senseval, read_senseval, split_item
+from wsdgpu.formats.streams.whole_file import LINE_END, read_head, read_text
+from wsdgpu.formats.tables.labeled_table import DEFAULT_COLUMNS, RANK, Columns, filled_in, row_ids
+from wsdgpu.formats.tables.rows import TABLE_ENDINGS, read_rows
 
 _ALL_WORDS_ID = re.compile(r"\bd\d+\.s\d+\.t\d+$")
 _ESCAPE = re.compile(r"\\u([0-9a-f]{4})")

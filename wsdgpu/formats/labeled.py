@@ -9,15 +9,21 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from wsdgpu.errors import WsdError
-from wsdgpu.formats.all_words import TaggedText, is_all_words, read_tagged_texts, tagged_examples, tagged_files
+from wsdgpu.core.errors import WsdError
+from wsdgpu.core.schemas import EXAMPLES
+from wsdgpu.formats.annotated.all_words import (
+    TaggedText,
+    is_all_words,
+    read_tagged_texts,
+    tagged_examples,
+    tagged_files,
+)
+from wsdgpu.formats.annotated.senseval import is_senseval, read_senseval
 from wsdgpu.formats.keys import find_instance, read_key
-from wsdgpu.formats.labeled_table import DEFAULT_COLUMNS, Columns, names_targets, read_labeled_table
-from wsdgpu.formats.senseval import is_senseval, read_senseval
-from wsdgpu.formats.sources import PathLike
-from wsdgpu.formats.tables import TABLE_ENDINGS
-from wsdgpu.formats.whole_file import read_head
-from wsdgpu.schemas import EXAMPLES
+from wsdgpu.formats.streams.sources import PathLike
+from wsdgpu.formats.streams.whole_file import read_head
+from wsdgpu.formats.tables.labeled_table import DEFAULT_COLUMNS, Columns, names_targets, read_labeled_table
+from wsdgpu.formats.tables.rows import TABLE_ENDINGS
 
 _CONLLU = re.compile(r"\.conllu(\.\w+)?$", re.IGNORECASE)
 _FORMATS = f"a Senseval lexical sample, SemCor, all-words XML, CoNLL-U, or a table ({', '.join(TABLE_ENDINGS)})"
@@ -119,7 +125,7 @@ def _read_file(
     if _is_table(file):
         return read_labeled_table(file, columns, encoding=encoding, labeled=labeled and not has_key)
     if _CONLLU.search(file.name):
-        from wsdgpu.formats.conllu import read_conllu_examples
+        from wsdgpu.formats.annotated.conllu import read_conllu_examples
 
         return read_conllu_examples(file, encoding=encoding, labeled=labeled)
     if is_all_words(read_head(file)):

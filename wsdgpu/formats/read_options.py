@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from wsdgpu.errors import WsdError
-from wsdgpu.schemas import DOCUMENTS, RANKED_SENSES, RECORDS, SENTENCE, WORDNET_COLUMNS
+from wsdgpu.core.errors import WsdError
+from wsdgpu.core.schemas import DOCUMENTS, RANKED_SENSES, RECORDS, SENTENCE, WORDNET_COLUMNS
 
 FORMATS = ("text", "wikiextractor", "jsonl", "csv", "parquet", "xlsx", "conllu", "senseval", "all-words")
 TAKEN_NAMES = {*DOCUMENTS.names, *RECORDS.names, *WORDNET_COLUMNS, RANKED_SENSES.name, SENTENCE.name}

@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from wsdgpu.errors import WsdError
+from wsdgpu.core.errors import WsdError
 
 # Files list the commonest words first, and a model holds a copy of those that it uses.
 MOST_WORDS, MOST_DIMENSIONS = 200_000, 1024

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from wsdgpu.arrays import offsets_of
-from wsdgpu.device import Device
+from wsdgpu.core.arrays import offsets_of
+from wsdgpu.core.device import Device
+from wsdgpu.core.settings import RULES
 from wsdgpu.features.sparse import NumberedRows
 from wsdgpu.learners.batch import Batch, Labels
 from wsdgpu.learners.linear_experts import LinearExperts
-from wsdgpu.settings import RULES
-from wsdgpu_kernels import linear
-from wsdgpu_kernels.hashing import VALUE_BITS, VALUE_MASK
+from wsdgpu_kernels.core.hashing import VALUE_BITS, VALUE_MASK
+from wsdgpu_kernels.learners import linear
 
 # In float32, maxent's steps drown in a longer row, and with a larger sum naive Bayes' scores could sink below ABSENT.
 LONGEST_ROW, LARGEST_ROW_SUM = 100, 10_000

@@ -11,14 +11,14 @@ from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from wsdgpu.device import open_device
-from wsdgpu.errors import WsdError
+from wsdgpu.core.choosing_device import open_device
+from wsdgpu.core.errors import WsdError
+from wsdgpu.core.settings import LINEAR_LEARNERS, Settings
 from wsdgpu.integrations.matrices import LARGEST_ROW_SUM, LONGEST_ROW, MatrixExpert, encode, matrix_batch
 from wsdgpu.learners.batch import Batch
-from wsdgpu.semi.bootstrap import History, bootstrap, final_classifier
-from wsdgpu.settings import LINEAR_LEARNERS, Settings
-from wsdgpu_kernels.bootstrap import PLACE_BITS, SUPPORT_BITS
-from wsdgpu_kernels.hashing import VALUE_MASK
+from wsdgpu.learners.bootstrap import History, bootstrap, final_classifier
+from wsdgpu_kernels.core.hashing import VALUE_MASK
+from wsdgpu_kernels.learners.bootstrap import PLACE_BITS, SUPPORT_BITS
 
 UNLABELED = -1
 MOST_CLASSES = 2 ** (63 - SUPPORT_BITS - PLACE_BITS) - 1

@@ -12,11 +12,11 @@ from spacy.tokens import Doc, Token
 from spacy.util import minibatch
 
 import wsdgpu
-from wsdgpu import api
-from wsdgpu.errors import WsdError
+from wsdgpu.core.errors import WsdError
+from wsdgpu.core.schemas import WORDNET_COLUMNS
+from wsdgpu.labeling import api
 from wsdgpu.labeling.options import LabelOptions
-from wsdgpu.loading import AnyModel, load_model
-from wsdgpu.schemas import WORDNET_COLUMNS
+from wsdgpu.models.loading import AnyModel, load_model
 
 MODEL_FILE = "experts.model"
 PLACE_COLUMNS = ("doc", "start", "end", "text")

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 
-from wsdgpu.device import open_device
-from wsdgpu.errors import WsdError, import_extra
+from wsdgpu.core.choosing_device import open_device
+from wsdgpu.core.errors import WsdError, import_extra
 from wsdgpu.labeling.engine import Engine
 from wsdgpu.labeling.folder import Receipt, ShardFolder
 from wsdgpu.labeling.job import Job

@@ -8,15 +8,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from itertools import chain
 
-from wsdgpu.device import Device, open_device
-from wsdgpu.errors import WsdError
+from wsdgpu.core.choosing_device import AnyDevice, open_device
+from wsdgpu.core.device import Device
+from wsdgpu.core.errors import WsdError
+from wsdgpu.core.progress import progress_bar
 from wsdgpu.formats.corpus import OnProgress, Reader
-from wsdgpu.formats.labeled_table import DEFAULT_COLUMNS, Columns
-from wsdgpu.formats.losses import OnLoss
 from wsdgpu.formats.read_options import DEFAULT_READING, ReadOptions
-from wsdgpu.formats.records import ANSWER_ENDINGS, WRITERS
-from wsdgpu.formats.records_terminal import write_readable
-from wsdgpu.formats.sources import STANDARD_STREAM, PathLike, Source
+from wsdgpu.formats.streams.losses import OnLoss
+from wsdgpu.formats.streams.sources import STANDARD_STREAM, PathLike, Source
+from wsdgpu.formats.tables.labeled_table import DEFAULT_COLUMNS, Columns
+from wsdgpu.formats.writers.records import ANSWER_ENDINGS, WRITERS
+from wsdgpu.formats.writers.terminal import write_readable
 from wsdgpu.labeling.cluster import Cluster, label_on_cluster
 from wsdgpu.labeling.folder import ShardFolder
 from wsdgpu.labeling.job import Job
@@ -24,7 +26,6 @@ from wsdgpu.labeling.options import USUAL_OPTIONS, LabelOptions
 from wsdgpu.labeling.outputs import find_inputs, open_output, output_ending
 from wsdgpu.labeling.shards import SHARD_BYTES, SHARD_FORMAT, label_shards, plan_shards
 from wsdgpu.labeling.summary import Summary, Tally
-from wsdgpu.progress import progress_bar
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +35,7 @@ def label_corpus(
     output: PathLike,
     model: PathLike | None = None,
     *,
-    device: Device | Cluster | str = "auto",
+    device: AnyDevice | Cluster = "auto",
     read: ReadOptions = DEFAULT_READING,
     options: LabelOptions = USUAL_OPTIONS,
     targets: Columns = DEFAULT_COLUMNS,
@@ -53,7 +54,7 @@ def label_corpus(
     sources = find_inputs(inputs, output)
     reader = Reader.for_sources(sources, read, targets)
     job = Job(None if model is None else os.path.abspath(model), reader, options)
-    device = open_device(device) if isinstance(device, str) else device
+    device = device if isinstance(device, Cluster) else open_device(device)
     with progress_bar("Labeling", sum(source.size or 0 for source in sources), "B") as bar:
         run = _Run(job if ending else job.pinned(), sources, on_loss, bar.update)
         if ending is None:

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wsdgpu.arrays import arrow_numbers, numbers
-from wsdgpu.errors import WsdError
-from wsdgpu.formats.batches import is_documents
-from wsdgpu.formats.losses import Loss
+from wsdgpu.core.arrays import arrow_numbers, numbers
+from wsdgpu.core.errors import WsdError
+from wsdgpu.formats.documents.batches import is_documents
+from wsdgpu.formats.streams.losses import Loss
 from wsdgpu.labeling.labeler import Labeled, Labeler
 from wsdgpu.labeling.summary import Result, Summary
 

@@ -13,10 +13,10 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from wsdgpu.atomic import atomic_write
-from wsdgpu.errors import WsdError
-from wsdgpu.formats.losses import Loss
-from wsdgpu.formats.sources import is_url, open_filesystem
+from wsdgpu.core.atomic import atomic_write
+from wsdgpu.core.errors import WsdError
+from wsdgpu.formats.streams.losses import Loss
+from wsdgpu.formats.streams.sources import is_url, open_filesystem
 from wsdgpu.labeling.summary import Summary
 
 # Readers of Parquet datasets pass over names that begin with an underscore or a dot.

@@ -4,14 +4,14 @@ import hashlib
 import os
 from dataclasses import dataclass, replace
 
-from wsdgpu.allwords.model import BUILT_IN
-from wsdgpu.device import Device
-from wsdgpu.errors import WsdError
+from wsdgpu.core.device import Device
+from wsdgpu.core.errors import WsdError
 from wsdgpu.formats.corpus import Reader
 from wsdgpu.labeling.engine import Engine
 from wsdgpu.labeling.labeler import Labeler
 from wsdgpu.labeling.options import LabelOptions
-from wsdgpu.loading import load_model
+from wsdgpu.models.all_words import BUILT_IN
+from wsdgpu.models.loading import load_model
 
 
 @dataclass(frozen=True)

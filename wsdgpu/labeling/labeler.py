@@ -6,12 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wsdgpu.arrays import arrow_numbers, numbers, strings
-from wsdgpu.device import Array, Device
-from wsdgpu.errors import WsdError
-from wsdgpu.examples import batches, chunks, locate
+from wsdgpu.core.arrays import arrow_numbers, numbers, strings
+from wsdgpu.core.device import Array, Device
+from wsdgpu.core.errors import WsdError
+from wsdgpu.core.schemas import RANKED_SENSES, RECORDS, SENTENCE, WORDNET_COLUMNS
 from wsdgpu.features import sparse
-from wsdgpu.inventory import plain
 from wsdgpu.labeling.lesk_answers import LeskAnswers
 from wsdgpu.labeling.naming import Mention
 from wsdgpu.labeling.options import USUAL_OPTIONS, LabelOptions
@@ -19,13 +18,14 @@ from wsdgpu.labeling.record_maker import AnswerColumns, place_columns, sentence_
 from wsdgpu.labeling.vocabularies import open_vocabulary, probabilities_where
 from wsdgpu.lexicon.definitions import Definitions
 from wsdgpu.lexicon.wordnet import find_wordnet
-from wsdgpu.loading import AnyModel
-from wsdgpu.schemas import RANKED_SENSES, RECORDS, SENTENCE, WORDNET_COLUMNS
+from wsdgpu.models.loading import AnyModel
+from wsdgpu.text.examples import batches, chunks, locate
 from wsdgpu.text.excerpts import owned, text_between
+from wsdgpu.text.inventory import plain
 from wsdgpu.text.tokenizer import Passages, Texts
-from wsdgpu.words import NO_WORD, POS_OF_USE, uses_of
-from wsdgpu_kernels.annotated import Occurrences
-from wsdgpu_kernels.tokens import IDEOGRAPH, KIND
+from wsdgpu.text.words import NO_WORD, POS_OF_USE, uses_of
+from wsdgpu_kernels.text.annotated import Occurrences
+from wsdgpu_kernels.text.tokens import IDEOGRAPH, KIND
 
 
 class Labeled(NamedTuple):

@@ -5,14 +5,14 @@ from typing import Any
 
 import pyarrow as pa
 
-from wsdgpu.inventory import plain
 from wsdgpu.lexicon.dictionary import read_dictionary
 from wsdgpu.lexicon.lesk import Lesk
 from wsdgpu.lexicon.wordnet import WordNet
+from wsdgpu.text.inventory import plain
 from wsdgpu.text.morphology import morphology
 from wsdgpu.text.pipeline import Pipeline
 from wsdgpu.text.tokenizer import Passages
-from wsdgpu_kernels.annotated import Occurrences
+from wsdgpu_kernels.text.annotated import Occurrences
 
 ANY_POS = "nvar"
 

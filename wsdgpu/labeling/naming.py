@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from wsdgpu.inventory import plain, spellings_of
+from wsdgpu.text.inventory import plain, spellings_of
 from wsdgpu.text.pipeline import Pipeline
-from wsdgpu.words import NO_WORD, Word
+from wsdgpu.text.words import NO_WORD, Word
 
 
 class Mention(NamedTuple):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from wsdgpu.errors import WsdError
+from wsdgpu.core.errors import WsdError
 from wsdgpu.lexicon.wordnet import find_wordnet
 
 POS_NAMES = {"noun": "n", "verb": "v", "adjective": "a", "adj": "a", "adverb": "r", "adv": "r"}

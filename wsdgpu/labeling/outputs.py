@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from tempfile import NamedTemporaryFile
 from typing import Any, BinaryIO
 
-from wsdgpu.atomic import atomic_write
-from wsdgpu.errors import WsdError
-from wsdgpu.formats.records import WRITERS, holds_records
-from wsdgpu.formats.sources import STANDARD_STREAM, PathLike, Source, find_sources, is_url, open_filesystem
+from wsdgpu.core.atomic import atomic_write
+from wsdgpu.core.errors import WsdError
+from wsdgpu.formats.streams.sources import STANDARD_STREAM, PathLike, Source, find_sources, is_url, open_filesystem
+from wsdgpu.formats.writers.records import WRITERS, holds_records
 
 
 def output_ending(output: str) -> str | None:

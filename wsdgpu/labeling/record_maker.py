@@ -6,13 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wsdgpu.arrays import arrow_numbers, offsets_of, strings
-from wsdgpu.device import Array, Device
-from wsdgpu.schemas import RANKED_SENSES
+from wsdgpu.core.arrays import arrow_numbers, offsets_of, strings
+from wsdgpu.core.device import Array, Device
+from wsdgpu.core.schemas import RANKED_SENSES
 from wsdgpu.text.excerpts import text_between
 from wsdgpu.text.tokenizer import Passages, characters_before
-from wsdgpu.words import POS_OF_USE
-from wsdgpu_kernels.annotated import Occurrences
+from wsdgpu.text.words import POS_OF_USE
+from wsdgpu_kernels.text.annotated import Occurrences
 
 SOURCES = ("expert", "fallback", "only-sense")
 EXPERT, FALLBACK, ONLY_SENSE = range(3)

@@ -7,12 +7,12 @@ from itertools import chain, groupby, pairwise
 
 import pyarrow as pa
 
-from wsdgpu.errors import WsdError
-from wsdgpu.formats.batches import slices
+from wsdgpu.core.errors import WsdError
 from wsdgpu.formats.corpus import OnProgress, Reader
-from wsdgpu.formats.losses import Loss
-from wsdgpu.formats.records import write_parquet
-from wsdgpu.formats.sources import Source
+from wsdgpu.formats.documents.batches import slices
+from wsdgpu.formats.streams.losses import Loss
+from wsdgpu.formats.streams.sources import Source
+from wsdgpu.formats.writers.records import write_parquet
 from wsdgpu.labeling.engine import Engine
 from wsdgpu.labeling.folder import Receipt, ShardFolder
 from wsdgpu.labeling.summary import Result, Tally

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from wsdgpu.formats.losses import Loss, OnLoss
+from wsdgpu.formats.streams.losses import Loss, OnLoss
 
 
 @dataclass(frozen=True)

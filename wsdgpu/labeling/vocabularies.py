@@ -5,24 +5,24 @@ from typing import Protocol
 
 import numpy as np
 
-from wsdgpu.allwords.experts import SharedPredictor
-from wsdgpu.allwords.finder import Finder
-from wsdgpu.allwords.index import POS
-from wsdgpu.allwords.model import AllWordsModel
-from wsdgpu.arrays import strings
-from wsdgpu.device import Array, Device
-from wsdgpu.errors import WsdError
+from wsdgpu.core.arrays import strings
+from wsdgpu.core.device import Array, Device
+from wsdgpu.core.errors import WsdError
 from wsdgpu.features import sparse
-from wsdgpu.inventory import plain, spellings_of
 from wsdgpu.labeling.naming import Mention, WordIndex
-from wsdgpu.labeling.predictors import make_predictor
 from wsdgpu.labeling.record_maker import EXPERT, FALLBACK, ONLY_SENSE, Names
-from wsdgpu.model import Model
+from wsdgpu.lexicon.finder import Finder
+from wsdgpu.lexicon.sense_index import POS
+from wsdgpu.models.all_words import AllWordsModel
+from wsdgpu.models.predictors import make_predictor
+from wsdgpu.models.shared_experts import SharedPredictor
+from wsdgpu.models.trained import Model
+from wsdgpu.text.inventory import plain, spellings_of
 from wsdgpu.text.morphology import morphology
 from wsdgpu.text.pipeline import Pipeline, surroundings
 from wsdgpu.text.tokenizer import Passages
-from wsdgpu.words import NO_WORD, POS_OF_USE, Matcher
-from wsdgpu_kernels.annotated import Occurrences
+from wsdgpu.text.words import NO_WORD, POS_OF_USE, Matcher
+from wsdgpu_kernels.text.annotated import Occurrences
 
 
 class Vocabulary(Protocol):

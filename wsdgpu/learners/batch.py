@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from wsdgpu.arrays import offsets_of
-from wsdgpu.device import Array, Device
+from wsdgpu.core.arrays import offsets_of
+from wsdgpu.core.device import Array, Device
 from wsdgpu.features.sparse import NumberedRows
-from wsdgpu_kernels.linear import Linear, Matrix, Subsets
+from wsdgpu_kernels.learners.linear import Linear, Matrix, Subsets
 from wsdgpu_kernels.primitives import WIDEST_PACK
 
 

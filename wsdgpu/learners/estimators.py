@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from wsdgpu.device import Array, Device
-from wsdgpu.errors import WsdError, import_extra
+from wsdgpu.core.device import Array, Device
+from wsdgpu.core.errors import WsdError, import_extra
+from wsdgpu.core.settings import Settings
 from wsdgpu.learners.batch import Jobs
-from wsdgpu.settings import Settings
-from wsdgpu_kernels.linear import ABSENT, Subsets
+from wsdgpu_kernels.learners.linear import ABSENT, Subsets
 
 ESTIMATORS = {
     "nb": ("naive_bayes", "MultinomialNB"),

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from wsdgpu.core.settings import Settings
 from wsdgpu.learners.batch import Batch
 from wsdgpu.learners.linear_experts import LinearExperts
 from wsdgpu.learners.solvers import make_fit
 from wsdgpu.learners.validation import score_factors
-from wsdgpu.settings import Settings
-from wsdgpu_kernels.linear import Subsets
+from wsdgpu_kernels.learners.linear import Subsets
 
 
 def fit_experts(learner: str, batch: Batch, rows: Subsets, members: np.ndarray, settings: Settings) -> LinearExperts:

@@ -5,12 +5,13 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from wsdgpu.arrays import first_equal, index_runs, offsets_of, runs_of
-from wsdgpu.device import Array, Device
+from wsdgpu.core.arrays import first_equal, index_runs, offsets_of, runs_of
+from wsdgpu.core.device import Array, Device
+from wsdgpu.core.settings import RULES
 from wsdgpu.features.sparse import PaddedRows
 from wsdgpu.learners.batch import Batch, Jobs, padded
-from wsdgpu.settings import RULES
-from wsdgpu_kernels import experts, hashing
+from wsdgpu_kernels.core import hashing
+from wsdgpu_kernels.learners import experts
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wsdgpu.arrays import offsets_of
-from wsdgpu.device import Array, Device
+from wsdgpu.core.arrays import offsets_of
+from wsdgpu.core.device import Array, Device
+from wsdgpu.core.scratch import worker_rows
+from wsdgpu.core.settings import MOST_NEIGHBORS
 from wsdgpu.learners.batch import Labels
-from wsdgpu.scratch import worker_rows
-from wsdgpu.settings import MOST_NEIGHBORS
-from wsdgpu_kernels import neighbors as kernels
-from wsdgpu_kernels.neighbors import FAR, NO_CONTEXT, UNIT
-from wsdgpu_kernels.symbols import SYMBOLS
+from wsdgpu_kernels.features.symbols import SYMBOLS
+from wsdgpu_kernels.learners import neighbors as kernels
+from wsdgpu_kernels.learners.neighbors import FAR, NO_CONTEXT, UNIT
 
 SENSE_BITS, VALUE_BITS = 10, 32
 ENTROPY_SCALE = 2.0**40  # Integer sums come out the same in any order.

@@ -4,13 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wsdgpu.arrays import offsets_of
-from wsdgpu.device import Array
+from wsdgpu.core.arrays import offsets_of
+from wsdgpu.core.device import Array
+from wsdgpu.core.scratch import worker_rows
+from wsdgpu.core.settings import Settings
 from wsdgpu.learners.neighbors import Answers, Memory, NeighborExperts, SymbolRows, fixed_point
-from wsdgpu.scratch import worker_rows
-from wsdgpu.settings import Settings
-from wsdgpu_kernels import neighbors as kernels
-from wsdgpu_kernels.symbols import NAMES, SYMBOLS
+from wsdgpu_kernels.features.symbols import NAMES, SYMBOLS
+from wsdgpu_kernels.learners import neighbors as kernels
 
 # Of one word. Leaving out every row of a large training set would take time in the square of its size.
 MOST_PROBES = 1000

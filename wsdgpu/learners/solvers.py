@@ -5,12 +5,12 @@ from typing import TypeAlias
 
 import numpy as np
 
-from wsdgpu.arrays import offsets_of
+from wsdgpu.core.arrays import offsets_of
+from wsdgpu.core.settings import Settings
 from wsdgpu.learners.batch import Jobs, padded
 from wsdgpu.learners.estimators import EstimatorFit
-from wsdgpu.settings import Settings
-from wsdgpu_kernels import bayes, dual
-from wsdgpu_kernels.linear import Subsets
+from wsdgpu_kernels.learners import bayes, dual
+from wsdgpu_kernels.learners.linear import Subsets
 
 # Fits each job's weights to its rows, and leaves alone a job with none. A later call may add rows at the lists' ends.
 Fit: TypeAlias = Callable[[Subsets], None]

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wsdgpu.arrays import offsets_of
-from wsdgpu.device import Array
+from wsdgpu.core.arrays import offsets_of
+from wsdgpu.core.device import Array
+from wsdgpu.core.settings import Settings
 from wsdgpu.learners.batch import Batch, Jobs
 from wsdgpu.learners.solvers import make_fit
-from wsdgpu.settings import Settings
-from wsdgpu_kernels import calibration, linear
-from wsdgpu_kernels.linear import Subsets
+from wsdgpu_kernels.learners import calibration, linear
+from wsdgpu_kernels.learners.linear import Subsets
 
 CALIBRATION_FOLDS = 3
 # The SVM's factor leans on this usual value, as strongly as on a few examples, so that words with few get a sane one.

@@ -6,8 +6,8 @@ from functools import cache
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from wsdgpu.core.schemas import POS_OF_TYPE
 from wsdgpu.lexicon.wordnet import DATA_FILES, Folder, read_part, split_gloss
-from wsdgpu.schemas import POS_OF_TYPE
 
 
 class Definitions:

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from wsdgpu.errors import WsdError
-from wsdgpu.formats.tables import TABLE_ENDINGS, Row, read_rows
-from wsdgpu.formats.whole_file import LINE_END, read_text
-from wsdgpu.inventory import plain
+from wsdgpu.core.errors import WsdError
+from wsdgpu.formats.streams.whole_file import LINE_END, read_text
+from wsdgpu.formats.tables.rows import TABLE_ENDINGS, Row, read_rows
+from wsdgpu.text.inventory import plain
 
 _TAG = re.compile(r"<(lexelt|sense)\s([^<]*)", re.IGNORECASE)
 # Glosses hold bare quotes, so a value ends only where the next attribute begins or the tag ends.

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wsdgpu.arrays import first_equal, index_runs, lookup_table, offsets_of, runs_of, strings
-from wsdgpu.device import Array, Device
+from wsdgpu.core.arrays import first_equal, index_runs, lookup_table, offsets_of, runs_of, strings
+from wsdgpu.core.device import Array, Device
 from wsdgpu.lexicon.wordnet import DATA_FILES, Synset, WordNet
 from wsdgpu.text.tokenizer import Texts, Tokenizer
-from wsdgpu_kernels import overlap
-from wsdgpu_kernels.hashing import MISSING
-from wsdgpu_kernels.overlap import DEFINITION, EXAMPLES, SYNONYMS, TEXTS
-from wsdgpu_kernels.tokens import IDEOGRAPH, KIND
+from wsdgpu_kernels.core.hashing import MISSING
+from wsdgpu_kernels.lexicon import overlap
+from wsdgpu_kernels.lexicon.overlap import DEFINITION, EXAMPLES, SYNONYMS, TEXTS
+from wsdgpu_kernels.text.tokens import IDEOGRAPH, KIND
 
 # Hypernyms, hyponyms, holonyms, meronyms, attributes, also-sees, similars and pertainyms.
 RELATIVES = ("@ @i", "~ ~i", "#m #s #p", "%m %s %p", "=", "^", "&", "\\")

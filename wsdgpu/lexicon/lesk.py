@@ -7,17 +7,17 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from wsdgpu.device import Array
-from wsdgpu.examples import chunks
-from wsdgpu.inventory import plain
+from wsdgpu.core.device import Array
+from wsdgpu.core.scratch import worker_rows
 from wsdgpu.lexicon.dictionary import Entry
 from wsdgpu.lexicon.glosses import index_targets, load_glosses, load_lemmas
 from wsdgpu.lexicon.wordnet import Synset, WordNet, split_gloss
-from wsdgpu.scratch import worker_rows
+from wsdgpu.text.examples import chunks
+from wsdgpu.text.inventory import plain
 from wsdgpu.text.pipeline import Pipeline, surroundings
 from wsdgpu.text.tokenizer import Passages
-from wsdgpu_kernels import overlap
-from wsdgpu_kernels.annotated import Occurrences
+from wsdgpu_kernels.lexicon import overlap
+from wsdgpu_kernels.text.annotated import Occurrences
 
 REACH = 20  # tokens to each side in which context words are sought
 

@@ -10,8 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, TypeAlias, TypeVar
 
-from wsdgpu.errors import WsdError
-from wsdgpu.schemas import POS_OF_TYPE
+from wsdgpu.core.errors import WsdError
+from wsdgpu.core.schemas import POS_OF_TYPE
 
 T = TypeVar("T")
 Folder: TypeAlias = Path | zipfile.Path

@@ -3,13 +3,13 @@
 import numpy as np
 import pyarrow as pa
 
-from wsdgpu.arrays import arrow_numbers, arrow_strings, flat, numbers
-from wsdgpu.device import Array, Device
-from wsdgpu.schemas import EXAMPLES, GIVEN_TOKEN
+from wsdgpu.core.arrays import arrow_numbers, arrow_strings, flat, numbers
+from wsdgpu.core.device import Array, Device
+from wsdgpu.core.schemas import EXAMPLES, GIVEN_TOKEN
 from wsdgpu.text.pipeline import surroundings
 from wsdgpu.text.tokenizer import Passages
-from wsdgpu_kernels import matching
-from wsdgpu_kernels.annotated import Occurrences
+from wsdgpu_kernels.text import matching
+from wsdgpu_kernels.text.annotated import Occurrences
 
 
 def owned(device: Device, passages: Passages, occurrences: Occurrences, documents: pa.Table) -> Array:

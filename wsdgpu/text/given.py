@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wsdgpu.arrays import flat, numbers
+from wsdgpu.core.arrays import flat, numbers
 from wsdgpu.text.tokenizer import Passages, Texts, Tokenizer
-from wsdgpu_kernels import tagset
+from wsdgpu_kernels.text import tagset
 
 PENN_TAGS = {name: number for number, name in enumerate(tagset.TAGS) if name}
 # Other tag sets are read through their universal tags, each standing as its commonest Penn tag.

@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from wsdgpu.arrays import arrow_strings, lookup_table, offsets_of
-from wsdgpu.device import Array, Device
-from wsdgpu.errors import WsdError
+from wsdgpu.core.arrays import arrow_strings, lookup_table, offsets_of
+from wsdgpu.core.device import Array, Device
+from wsdgpu.core.errors import WsdError
 from wsdgpu.text.given import given_passages
 from wsdgpu.text.tokenizer import Passages, Texts, Tokenizer
-from wsdgpu_kernels import parser, tagger
-from wsdgpu_kernels.annotated import Occurrences
-from wsdgpu_kernels.tokens import Alphabet
+from wsdgpu_kernels.text import parser, tagger
+from wsdgpu_kernels.text.annotated import Occurrences
+from wsdgpu_kernels.text.tokens import Alphabet
 
 ENGLISH = "english-1"  # our tags, lemmas and relations, wherever the input gives none
 NEUTRAL = "neutral-1"  # tokens and sentences alone

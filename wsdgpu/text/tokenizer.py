@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from wsdgpu.arrays import string_bytes
-from wsdgpu.device import Array, Device
-from wsdgpu.errors import WsdError
-from wsdgpu_kernels import sentences, tokens
-from wsdgpu_kernels.annotated import Occurrences, Tokens
+from wsdgpu.core.arrays import string_bytes
+from wsdgpu.core.device import Array, Device
+from wsdgpu.core.errors import WsdError
+from wsdgpu_kernels.text import sentences, tokens
+from wsdgpu_kernels.text.annotated import Occurrences, Tokens
 
 MOST_BATCH_BYTES = 2**31 - 1
 

@@ -1,15 +1,6 @@
 """Making one target's copy of a kernel."""
 
-import hashlib
-import logging
-import os
-import re
-import tempfile
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cache
-from pathlib import Path
+from collections.abc import Callable
 from types import FunctionType, ModuleType
 from typing import Any, get_args, get_type_hints
 
@@ -17,9 +8,6 @@ import numba
 
 from wsdgpu_kernels import primitives
 from wsdgpu_kernels.kernel import Kernel
-
-PACKAGE = Path(primitives.__file__).parent
-COMPILING = threading.RLock()
 
 
 class Specializer:
@@ -67,55 +55,3 @@ def _numba_type(hint: Any) -> Any:
         return numba.types.BaseTuple.from_types([_numba_type(field) for field in fields], hint)
     _, element, dimensions = get_args(hint)
     return numba.types.Array(getattr(numba.types, element), dimensions, "C")
-
-
-def _source_digest(kernel: Kernel) -> str:
-    """Numba misses changes to a callee's file, so the cache goes by all the sources that a kernel can reach."""
-    modules = [
-        kernel.body.__module__.rpartition(".")[2],
-        *sorted(f"targets/{path.stem}" for path in PACKAGE.glob("targets/*.py")),
-    ]
-    digest = hashlib.sha256()
-    for module in modules:
-        source = (PACKAGE / f"{module}.py").read_text(encoding="utf-8")
-        digest.update(source.encode())
-        modules += [
-            name for name in re.findall(r"^from wsdgpu_kernels\.(\w+) ", source, re.MULTILINE) if name not in modules
-        ]
-    return digest.hexdigest()[:16]
-
-
-@cache
-def cache_folder() -> Path:
-    """Where compiled kernels, and whatever else can be made again, are kept."""
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    folder = Path(os.environ.get("WSDGPU_CACHE") or Path(home, "wsdgpu"))
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        logging.getLogger("wsdgpu").warning("Compiled kernels will not be kept (%s). Set WSDGPU_CACHE.", error)
-        return Path(_temporary_folder().name)
-    return folder
-
-
-_temporary_folder = cache(tempfile.TemporaryDirectory)
-
-
-@contextmanager
-def cached_on_disk(kernel: Kernel, device: str, config: Any) -> Iterator[None]:
-    """Point a Numba configuration at the kernel's cache folder while it is compiled or loaded."""
-    folder = cache_folder() / device / f"{kernel.name}-{_source_digest(kernel)}"
-    with COMPILING:
-        if not folder.exists():
-            _announce_compiling()
-        users_folder, config.CACHE_DIR = config.CACHE_DIR, str(folder)
-        try:
-            yield
-        finally:
-            config.CACHE_DIR = users_folder
-
-
-@cache
-def _announce_compiling() -> None:
-    logging.getLogger("wsdgpu").info("Compiling kernels. This takes up to a minute, and later runs reuse them.")

@@ -1,210 +1,144 @@
-"""The CUDA target. With NUMBA_ENABLE_CUDASIM=1 the same code runs in Numba's simulator."""
+"""Launching on a GPU, over CuPy's arrays."""
 
 import math
-import sys
+import threading
 import warnings
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from wsdgpu_kernels.kernel import Kernel
-from wsdgpu_kernels.primitives import CLASS_GROUP
-from wsdgpu_kernels.targets.compiling import Specializer, cached_on_disk, signature
+from wsdgpu_kernels.targets import gpu_primitives
+from wsdgpu_kernels.targets.caching import load_or_compile
+from wsdgpu_kernels.targets.compiling import Specializer, signature
+from wsdgpu_kernels.targets.gpu_primitives import SIMULATED, WARP_SIZE, cuda, place_in_grid
 
-# numba-cuda 0.30 looks this up, and NumPy 2.5 has dropped it.
-vars(np).setdefault("row_stack", np.vstack)
-
-from numba import cuda  # noqa: E402
-
-SIMULATED = bool(cuda.config.ENABLE_CUDASIM)
-# A problem's lanes mostly take a class each, so one warp is enough. A simulated thread is a Python thread.
-PROBLEM_LANES, ITEM_THREADS, MOST_ITEM_BLOCKS = (4, 3, 2) if SIMULATED else (32, 128, 2**20)
-SHARED_TYPE = np.dtype(np.float32) if SIMULATED else np.float32
-BYTES_PER_INT64 = 8
-LOWEST_KEY = -(2**31)
+ITEM_THREADS = 3 if SIMULATED else 128
+MOST_ITEM_BLOCKS = 2 if SIMULATED else 2**20
+BLOCK_LANES = WARP_SIZE * (2 if SIMULATED else 8)
+DEFAULT_STREAM = 0
 
 # Small batches are normal here.
 warnings.filterwarnings("ignore", message=".*Grid size .* will likely result in GPU under-utilization")
 
-device_function: Callable[[Any], Any] = (lambda function: function) if SIMULATED else cuda.jit(device=True)
-specializer = Specializer(sys.modules[__name__], device_function)
+specializer = Specializer(gpu_primitives, gpu_primitives.device_function)
 body: Callable[..., None]
-
-
-def _local_array(size: int, dtype: Any) -> Any:
-    return cuda.local.array(size, dtype)
-
-
-# Inlined before typing, since the size must be a constant and the array must outlive the call.
-local_array = np.empty if SIMULATED else cuda.jit(device=True, inline="always")(_local_array)
-
-
-@device_function
-def pack_size() -> int:
-    return 1
-
-
-@device_function
-def splat(value: Any) -> Any:
-    return np.float32(value)
-
-
-pack_sum = pack_max = splat
-
-
-@device_function
-def load(array: Any, at: int) -> Any:
-    return np.float32(array.flat[at])
-
-
-@device_function
-def store(array: Any, at: int, pack: Any) -> None:
-    array.flat[at] = pack
-
-
-@device_function
-def add_to(array: Any, at: int, pack: Any) -> None:
-    cuda.atomic.add(array, at, pack)
-
-
-atomic_add = add_to
-
-
-@device_function
-def prefetch(array: Any, at: int) -> None:
-    pass
-
-
-@device_function
-def multiply_add(a: Any, b: Any, c: Any) -> Any:
-    return a * b + c
-
-
-@device_function
-def maximum(a: Any, b: Any) -> Any:
-    return a if a > b else b
-
-
-@device_function
-def where_positive(test: Any, a: Any, b: Any) -> Any:
-    return a if test > np.float32(0) else b
-
-
-@device_function
-def exp(pack: Any) -> Any:
-    return np.float32(math.exp(pack))
-
-
-@device_function
-def log(pack: Any) -> Any:
-    return np.float32(math.log(pack))
-
-
-@device_function
-def sync() -> None:
-    cuda.syncthreads()
-
-
-@device_function
-def _over_lanes(value: Any, take_maximum: bool) -> Any:
-    # Sized at launch: a fixed array fails to link once a kernel reaches this function by two routes.
-    values = cuda.shared.array(0, SHARED_TYPE)
-    cuda.syncthreads()  # Slower lanes may still be reading the last values.
-    values[cuda.threadIdx.x] = value
-    cuda.syncthreads()
-    result = values[0]
-    for lane in range(1, PROBLEM_LANES):
-        result = max(result, values[lane]) if take_maximum else result + values[lane]
-    return result
-
-
-@device_function
-def block_sum(value: Any) -> Any:
-    return _over_lanes(value, False)
-
-
-@device_function
-def block_max(value: Any) -> Any:
-    return _over_lanes(value, True)
-
-
-@device_function
-def atomic_min(array: Any, at: int, value: int) -> None:
-    cuda.atomic.min(array, at, value)
-
-
-@device_function
-def claim(array: Any, at: int, value: int) -> int:
-    return cuda.atomic.cas(array, at, 0, value)
-
-
-@device_function
-def top_class(weights: Any, rows: Any, count: int, group: int, allowed: int) -> int:
-    top: Any = LOWEST_KEY
-    for first in range(0, CLASS_GROUP, BYTES_PER_INT64):
-        # Flipping the sign bits adds 128 to each weight, so that four sums can share an integer.
-        even = odd = np.uint64(0)
-        for place in range(count):
-            votes = weights[rows[place], (group * CLASS_GROUP + first) // BYTES_PER_INT64]
-            raised = np.uint64(votes) ^ np.uint64(0x8080808080808080)
-            even += raised & np.uint64(0x00FF00FF00FF00FF)
-            odd += (raised >> np.uint64(8)) & np.uint64(0x00FF00FF00FF00FF)
-        for byte in range(BYTES_PER_INT64):
-            if allowed >> (first + byte) & 1:
-                sums = odd if byte & 1 else even
-                total = np.int64(sums >> np.uint64(byte // 2 * 16) & np.uint64(0xFFFF)) - 128 * count
-                top = max(top, total * CLASS_GROUP + first + byte)
-    return top
-
-
-@device_function
-def _place() -> tuple[int, int, int]:
-    return np.int64(cuda.blockIdx.x), np.int64(cuda.threadIdx.x), np.int64(cuda.gridDim.x)  # type: ignore[return-value]
+_recording = threading.local()
 
 
 def _run_items(count: int, arguments: Any) -> None:
-    block, thread, blocks = _place()
+    block, thread, blocks = place_in_grid()
     for item in range(block * ITEM_THREADS + thread, count, blocks * ITEM_THREADS):
         body(item, *arguments)  # noqa: F821
 
 
-def _run_problems(count: int, arguments: Any) -> None:
-    problem, lane, _ = _place()
-    body(problem, lane, np.int64(PROBLEM_LANES), *arguments)  # noqa: F821
+def _run_warps(count: int, arguments: Any) -> None:
+    problem, lane, _ = place_in_grid()
+    body(problem, lane, np.int64(WARP_SIZE), *arguments)  # noqa: F821
+
+
+def _run_blocks(count: int, arguments: Any) -> None:
+    problem, lane, _ = place_in_grid()
+    body(problem, lane, np.int64(BLOCK_LANES), *arguments)  # noqa: F821
 
 
 def launcher(kernel: Kernel) -> Any:
-    return specializer.launcher(_run_problems if kernel.has_lanes else _run_items, kernel)
+    """The plain function that each GPU thread runs for a kernel."""
+    template = {"thread": _run_items, "warp": _run_warps, "block": _run_blocks}[kernel.unit]
+    return specializer.launcher(template, kernel)
+
+
+def launch_shape(kernel: Kernel, count: int) -> tuple[int, int]:
+    """The number of blocks for `count` items or problems, and of threads in each."""
+    if kernel.unit == "thread":
+        return min(math.ceil(count / ITEM_THREADS), MOST_ITEM_BLOCKS), ITEM_THREADS
+    return count, WARP_SIZE if kernel.unit == "warp" else BLOCK_LANES
+
+
+def _compile(kernel: Kernel) -> Any:
+    return cuda.jit(signature(kernel), cache=True)(launcher(kernel))
 
 
 @cache
 def compiled(kernel: Kernel) -> Any:
+    """The kernel as a CUDA function of the count and a tuple of its arguments."""
     if SIMULATED:
-        # The simulator swaps `cuda` in the globals of the launched function, which must be the primitives' globals.
-        run = launcher(kernel)
-        return cuda.jit(lambda count, arguments: run(count, arguments))
-    with cached_on_disk(kernel, "cuda", cuda.config):
-        return cuda.jit(signature(kernel), cache=True)(launcher(kernel))
+        return cuda.jit(gpu_primitives.in_this_module(launcher(kernel)))
+    return load_or_compile(kernel, "gpu", cuda.config, _compile)
 
 
-def _device_view(argument: Any) -> Any:
+@lru_cache(maxsize=4096)
+def _view_of_memory(address: int, shape: tuple[int, ...], typestr: str) -> Any:
+    """Wrapping takes most of a launch's time. A view owns no memory, so it serves any array that comes to lie there."""
+    interface = {"data": (address, False), "shape": shape, "typestr": typestr, "version": 3}
+    return cuda.as_cuda_array(SimpleNamespace(__cuda_array_interface__=interface), sync=False)
+
+
+def device_view(array: Any) -> Any:
+    """A CuPy array as Numba takes it. Raises TypeError unless it is C-contiguous."""
+    if not array.flags.c_contiguous:
+        raise TypeError("a kernel takes only C-contiguous arrays")
+    return _view_of_memory(array.data.ptr if array.size else 0, array.shape, array.dtype.str)
+
+
+def _with_views(argument: Any) -> Any:
     if isinstance(argument, tuple):
-        return getattr(argument, "_make", tuple)(_device_view(part) for part in argument)
+        make = getattr(argument, "_make", tuple)
+        return make(_with_views(part) for part in argument)
     if isinstance(argument, int | float | np.generic):
         return argument
-    return cuda.as_cuda_array(argument, sync=False)
+    return device_view(argument)
 
 
 def launch(kernel: Kernel, count: int, arguments: tuple[Any, ...]) -> None:
-    """Queue a kernel over CuPy arrays on the default stream, which CuPy's own operations use too."""
-    if kernel.has_lanes:
-        blocks, threads = count, PROBLEM_LANES
-    else:
-        blocks, threads = min(math.ceil(count / ITEM_THREADS), MOST_ITEM_BLOCKS), ITEM_THREADS
-    default_stream, shared_bytes = 0, np.dtype(np.float32).itemsize * PROBLEM_LANES
-    compiled(kernel)[blocks, threads, default_stream, shared_bytes](count, _device_view(arguments))
+    """Queue a kernel on the default stream, which CuPy's own operations use too."""
+    blocks, threads = launch_shape(kernel, count)
+    stream = getattr(_recording, "stream", DEFAULT_STREAM)
+    compiled(kernel)[blocks, threads, stream](count, _with_views(arguments))
+
+
+class _Graph:
+    """Launches that are made as usual once, which loads their kernels, and from then on as one CUDA graph."""
+
+    def __init__(self, launches: Callable[[], None]) -> None:
+        import cupy
+
+        self._launches = launches
+        self._stream = cupy.cuda.Stream(non_blocking=True)
+        self._wait = cupy.cuda.runtime.deviceSynchronize
+        self._has_run = False
+        self._graph: Any = None
+
+    def __call__(self) -> None:
+        if not self._has_run:
+            self._launches()
+            self._has_run = True
+            return
+        # The graph's stream and the default stream do not wait for each other.
+        self._wait()
+        if self._graph is None:
+            self._graph = self._record()
+        self._graph.launch(self._stream)
+        self._wait()
+
+    def _record(self) -> Any:
+        _recording.stream = cuda.external_stream(self._stream.ptr)
+        with self._stream:
+            self._stream.begin_capture()
+            try:
+                self._launches()
+            finally:
+                del _recording.stream
+                graph = self._stream.end_capture()
+        return graph
+
+
+def replayable(launches: Callable[[], None]) -> Callable[[], None]:
+    """See `Device.replayable`."""
+    return _Graph(launches)
 
 
 def select(gpu: int) -> None:

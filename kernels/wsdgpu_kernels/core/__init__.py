@@ -1,0 +1,1 @@
+"""Hash tables, and numbering the columns of sparse rows."""

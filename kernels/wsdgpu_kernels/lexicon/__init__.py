@@ -1,0 +1,1 @@
+"""Finding WordNet's words, and comparing its glosses."""

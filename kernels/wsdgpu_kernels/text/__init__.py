@@ -1,0 +1,1 @@
+"""Tokens, sentences, tags, relations, and finding given words."""

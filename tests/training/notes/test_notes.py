@@ -1,0 +1,119 @@
+import random
+import re
+import zipfile
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.naive_bayes import MultinomialNB
+
+import wsdgpu
+from plain import design, examples, random_batch
+from wsdgpu import sample
+from wsdgpu.core.settings import Settings
+from wsdgpu.core.stopwatch import Stopwatch
+from wsdgpu.training.gathering import gather_training_set
+from wsdgpu.training.notes.guesses import _even_folds, held_out_guesses
+from wsdgpu.training.trainer import train_model
+
+TOPICS = {"money": "loan cash fee debt", "river": "reed boat mud duck", "tilt": "wing pilot jet sky"}
+
+
+def noisy_rows(count, word="bank"):
+    """The senses take turns, and each sentence has two nouns of its sense's topic and one of any."""
+    rng = random.Random(word)
+    for number in range(count):
+        sense = list(TOPICS)[number % 3]
+        first, second = rng.sample(TOPICS[sense].split(), 2)
+        other = rng.choice(" ".join(TOPICS.values()).split())
+        yield word, sense, f"In {1900 + number} the {first} saw a {word} with {second} and {other}."
+
+
+@pytest.mark.parametrize("method", ["nb", "maxent", "svm", "knn", "bootstrap", "vectors"])
+def test_every_method_has_counts_confusions_and_clues(cpu, method):
+    raw = {"text": [text for *_, text in noisy_rows(90)][45:]}
+    raw["text"] = [text.replace("In ", "Early in ") for text in raw["text"]]
+    (word,) = wsdgpu.inspect(wsdgpu.train(examples(*noisy_rows(45)), raw, method=method, device=cpu)).words
+    assert (word.labeled, word.validated, word.most_frequent) == (45, 45, 15) and word.right > 36
+    assert sum(sense.added for sense in word.senses) == word.added and (word.added > 0 or method != "bootstrap")
+    for sense in word.senses:
+        assert sense.labeled == sum(sense.guesses.values()) == 15
+        assert set(re.findall(r"\w+", sense.clues[0].text)) & set(TOPICS[sense.name].split())
+
+
+def test_the_counts_of_clues_are_those_of_the_text(cpu):
+    rows = [*noisy_rows(40), *noisy_rows(31, "plant")]
+    checked = 0
+    for word in wsdgpu.inspect(wsdgpu.train(examples(*rows), method="nb", device=cpu)).words:
+        for sense in word.senses:
+            for clue in sense.clues:
+                if match := re.fullmatch(r'"(\w+)" within (10|50) words|"(\w+)" within 5 words', clue.text):
+                    having = [own for name, own, text in rows if name == word.name and (match[1] or match[3]) in text]
+                    assert (clue.examples, clue.out_of) == (having.count(sense.name), len(having))
+                    checked += 1
+    assert checked >= 6
+
+
+def test_guesses_are_those_of_a_classifier_that_has_not_seen_the_row(cpu):
+    batch = random_batch(cpu, 3, senses=[3, 5], pool=10)
+    guesses, folds = held_out_guesses(batch, None, Settings(method="nb")).reshape(2, -1), _even_folds(batch.labels)
+    for word, fold in enumerate(folds.reshape(2, -1)):
+        matrix, targets = (part[:40] for part in design(batch, word))
+        for held in range(3):
+            row, sense = np.nonzero(targets * (fold != held)[:, None])
+            seen = np.flatnonzero(matrix[row].sum(axis=0))
+            expected = MultinomialNB(alpha=0.1).fit(matrix[row][:, seen], sense).predict(matrix[fold == held][:, seen])
+            assert guesses[word, fold == held].tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("method", ["svm", "knn"])
+def test_senses_that_the_text_does_not_tell_get_no_more_than_chance(cpu, method):
+    rng = random.Random(0)
+    rows = [(word, rng.choice("ab"), text) for word, _, text in noisy_rows(100)]
+    (word,) = wsdgpu.inspect(wsdgpu.train(examples(*rows, *rows), method=method, device=cpu)).words
+    assert word.validated == 200 and word.right < 130
+
+
+def test_the_default_methods_confusions_add_up_to_its_report(cpu):
+    model = wsdgpu.train(sample.LABELED, sample.UNLABELED, device=cpu)
+    for word in wsdgpu.inspect(model).words:
+        assert all(getattr(word, name) == model.report[word.name][name] for name in ("right", "most_frequent", "added"))
+
+
+def test_added_examples_are_counted_under_their_senses(cpu):
+    rivers = [text for text in sample.UNLABELED.read_text().split("\n\n") if re.search("river|stream|canal", text)]
+    options = {"method": "bootstrap", "resize": False, "stop_rule": False, "thresholds": 0.5, "device": cpu}
+    bank = wsdgpu.inspect(wsdgpu.train(sample.LABELED, {"text": rivers}, **options)).words[0]
+    assert {sense.name: sense.added for sense in bank.senses} == {"finance": 0, "river": len(rivers)}
+
+
+def test_a_row_with_two_senses_is_right_with_either(cpu):
+    table = examples(*noisy_rows(30))
+    both = [[*senses, "other"] for senses in table["senses"].to_pylist()]
+    table = table.set_column(table.schema.get_field_index("senses"), table.field("senses"), [both])
+    (word,) = wsdgpu.inspect(wsdgpu.train(table, method="nb", device=cpu)).words
+    assert Counter({sense.name: sense.labeled for sense in word.senses}).most_common(1) == [("other", 30)]
+    assert word.validated == word.most_frequent == 30 and word.right >= 28
+
+
+@pytest.mark.parametrize("method", ["nb", "knn", "vectors"])
+def test_notes_change_no_expert_and_depend_on_no_batch(cpu, method, monkeypatch):
+    lone = ("ant", "a", "An ant."), ("yak", "a", "A yak."), ("yak", "a", "One yak.")
+    table, settings = examples(*lone, *noisy_rows(20), *noisy_rows(25, "plant")), Settings(method=method)
+    data = gather_training_set(table, (), (), settings, replace(cpu, memory=1))
+    apart, bare = (train_model(data, settings, Stopwatch(), with_notes=wanted) for wanted in (True, False))
+    np.testing.assert_equal(vars(apart.experts), vars(bare.experts))
+    monkeypatch.setattr("wsdgpu.training.trainer.TrainingSet.batches", lambda _: [[slice(0, 4)]])
+    assert train_model(data, settings, Stopwatch()).notes == apart.notes != bare.notes
+    assert [word.validated for word in wsdgpu.inspect(apart).words] == [0, 20, 25, 2]
+
+
+@pytest.mark.parametrize("method", ["nb", "knn"])
+def test_a_model_holds_no_sentence_and_no_word_of_one_text_alone(cpu, tmp_path, method):
+    rows = [("bank", "a", "Zebulon left the bank."), ("bank", "a", "Zebulon left the bank.")]
+    rows += [("bank", "b", f"Muddy banks collapse. {more}") for more in ("Yes.", "No.", "Maybe.")]
+    wsdgpu.train(examples(*rows), method=method, device=cpu).save(tmp_path / "m")
+    with zipfile.ZipFile(tmp_path / "m") as archive:
+        stored = b"".join(map(archive.read, archive.namelist())).lower()
+    assert b"muddy" in stored and b"zebulon" not in stored and not re.search(rb"muddy \S+ collapse", stored)

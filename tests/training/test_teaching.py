@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+
+import wsdgpu
+from plain import random_batch
+from wsdgpu import sample
+from wsdgpu.core.settings import Settings
+from wsdgpu.training.teaching import Lesson, teach, topic_shift
+
+LABELED, POOL, SENSES = 24, 400, 6
+
+
+def lesson(cpu, helpful):
+    """A teacher whose dense block shows each row's true sense, or on the pool a wrong one."""
+    student = random_batch(cpu, 4, senses=[SENSES], labeled=LABELED + POOL)
+    truth = student.whole.targets.reshape(-1, 8).copy()
+    student = random_batch(cpu, 4, senses=[SENSES], labeled=LABELED, pool=POOL)
+    truth[LABELED:, :SENSES] = np.roll(truth[LABELED:, :SENSES], 0 if helpful else 1, axis=1)
+    nothing = np.zeros((1, 0), np.float32)
+    return Lesson(student, student.with_dense(10 * truth), nothing, nothing)
+
+
+@pytest.mark.parametrize("helpful", [True, False])
+def test_the_pool_is_kept_only_where_validation_supports_it(cpu, helpful):
+    experts, (report,), *_ = teach(lesson(cpu, helpful), Settings(method="distill"))
+    assert report["validated"] == LABELED and report["added"] == POOL * helpful
+    if helpful:
+        assert report["right"] > report["right_with_no_pool"]
+    else:
+        alone, *_ = teach(
+            Lesson(*[random_batch(cpu, 4, senses=[SENSES], labeled=LABELED)] * 2, *lesson(cpu, False)[2:]), Settings()
+        )
+        np.testing.assert_allclose(np.sort(experts.weights), np.sort(alone.weights), atol=1e-5)
+
+
+def test_a_word_whose_pool_is_dropped_gets_the_expert_that_it_has_with_none(cpu, monkeypatch):
+    monkeypatch.setattr("wsdgpu.training.teaching.TEACHER_FACTOR", -6.0)  # Teaches the opposite.
+    models = (
+        wsdgpu.train(sample.LABELED, sample.UNLABELED, pool_weight=1, device=cpu),
+        wsdgpu.train(sample.LABELED, device=cpu),
+    )
+    assert [(word["pool"], word["added"]) for word in models[0].report.values()] == [(16, 0)] * 2
+    found, expected = (wsdgpu.label(sample.UNLABELED.read_text(), model, device=cpu)["probability"] for model in models)
+    np.testing.assert_allclose(found, expected, atol=1e-3)
+
+
+def test_a_teachers_labels_can_go_through_the_ratio_filter(cpu):
+    text = sample.UNLABELED.read_text().split("\n\n")[:11]  # Eight of money, and three of rivers.
+    table = {"text": text}
+    added = [
+        wsdgpu.train(sample.LABELED, table, filter=name, device=cpu).report["bank.n"]["added"]
+        for name in ("none", "ratio")
+    ]
+    assert added[0] == 11 and added[1] in (0, 6)
+
+
+def test_the_topic_shift_is_the_distance_of_the_means_whatever_the_sample_size():
+    rng = np.random.default_rng(0)
+    for size in (5, 50):
+        for square in (0, 0.5):
+            shifts = [
+                topic_shift(rng.normal(size=(size, 160)), rng.normal(square**0.5, size=(200, 160))) for _ in range(20)
+            ]
+            assert np.mean(shifts) == pytest.approx(square, abs=0.03)
+
+
+def test_a_pool_of_another_domain_is_left_out(cpu):
+    cells = [
+        "protein",
+        "enzyme",
+        "receptor",
+        "gene",
+        "kinase",
+        "membrane",
+        "antibody",
+        "plasmid",
+        "mutation",
+        "tissue",
+        "assay",
+        "peptide",
+    ]
+    rng = np.random.default_rng(0)
+    pool = {
+        "text": [f"The {' '.join(rng.choice(cells, 6))} bank has {' '.join(rng.choice(cells, 6))}." for _ in range(40)]
+    }
+    alone, beside = (wsdgpu.train(sample.LABELED, raw, device=cpu) for raw in ((), pool))
+    assert beside.report["bank.n"]["pool"] == 40 and beside.report["bank.n"]["added"] == 0
+    assert beside.report["bank.n"]["right"] == alone.report["bank.n"]["right"]

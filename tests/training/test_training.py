@@ -1,0 +1,219 @@
+"""What every method owes its users."""
+
+import csv
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import wsdgpu
+from corpora import prose
+from wsdgpu import sample
+from wsdgpu.core.settings import PAPER_MODELS, Settings
+from wsdgpu.formats.labeled import read_examples
+from wsdgpu.labeling.labeler import Labeler
+from wsdgpu.training.gathering import gather_training_set
+
+METHODS = ["nb", "maxent", "svm", "knn", "bootstrap", "vectors"]
+RAW = pa.table({"text": [sample.UNLABELED.read_text(), prose(0, 300)]})
+
+
+def table(*rows, names=("word", "sense", "text")):
+    return pa.Table.from_pylist([dict(zip(names, row, strict=True)) for row in rows])
+
+
+def found(model, text, *columns):
+    records = wsdgpu.label(text, model, device="cpu").select(columns or ["text"]).to_pylist()
+    return [tuple(record.values()) if columns else record["text"] for record in records]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_words_expert_depends_on_no_other_word_thread_or_memory_budget(cpu, method):
+    everything = read_examples(sample.LABELED)
+    usual = wsdgpu.train(everything, RAW, method=method, device=cpu, sample_size=40)
+    split = wsdgpu.train(
+        everything, RAW, method=method, device=replace(cpu, threads=1, memory=1, batch_bytes=500), sample_size=40
+    )
+    alone = wsdgpu.train(everything[12:], RAW, method=method, device=cpu, sample_size=40)
+    np.testing.assert_equal(vars(usual.experts), vars(split.experts))
+    text, columns = prose(5, 40), ("lemma", "sense", "probability")
+    assert found(alone, text, *columns) == [row for row in found(usual, text, *columns) if row[0] == "plant"] != []
+
+
+@pytest.mark.parametrize("method", ["bootstrap", "vectors"])
+def test_words_fitted_in_one_batch_come_out_as_they_do_apart(cpu, method, monkeypatch):
+    apart = wsdgpu.train(sample.LABELED, RAW, method=method, device=cpu, sample_size=40)
+    monkeypatch.setattr("wsdgpu.training.trainer.TrainingSet.batches", lambda _: [[slice(0, 2)]])
+    together = wsdgpu.train(sample.LABELED, RAW, method=method, device=cpu, sample_size=40)
+    np.testing.assert_equal(vars(apart.experts), vars(together.experts))
+
+
+def test_a_small_memory_budget_splits_the_batch(cpu):
+    data = gather_training_set(read_examples(sample.LABELED), (), (), Settings(), replace(cpu, memory=100_000))
+    assert list(data.batches()) == [[slice(0, 1)], [slice(1, 2)]]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_one_sense_one_example_and_an_empty_pool_have_defined_results(cpu, method):
+    rows = [
+        ("bank", "01", "A bank."),
+        ("plant", "NA", "A plant grew."),
+        ("plant", "NA", "No plant."),
+        ("yak", "a", "A yak ran."),
+        ("yak", "b", "One yak slept."),
+    ]
+    model = wsdgpu.train(table(*rows), RAW, method=method, device=cpu)
+    answers = found(model, "The bank has a plant. One yak slept.", "sense", "probability")
+    assert answers[:2] == [("01", 1), ("NA", 1)] and answers[2][0] in "ab" and 0.5 <= answers[2][1] <= 1
+
+
+@pytest.mark.parametrize("name", PAPER_MODELS)
+def test_every_model_of_table_2_learns_the_sample(cpu, name):
+    model = wsdgpu.train(sample.LABELED, sample.UNLABELED, method="bootstrap", device=cpu, **PAPER_MODELS[name])
+    assert [row[0] for row in found(model, sample.NEW.read_text(), "sense")][:4] == [
+        "finance",
+        "river",
+        "finance",
+        "factory",
+    ]
+
+
+def test_the_scikit_learn_solver_gives_the_native_answers_from_its_own_processes(cpu, monkeypatch):
+    monkeypatch.setattr("wsdgpu.training.trainer.ROWS_PER_THREAD", 10)
+    models = [
+        wsdgpu.train(sample.LABELED, sample.UNLABELED, method="bootstrap", solver=solver, device=cpu)
+        for solver in ("native", "sklearn")
+    ]
+    assert found(models[0], sample.NEW.read_text(), "sense") == found(models[1], sample.NEW.read_text(), "sense")
+
+
+def test_inflected_and_capitalized_forms_are_found_in_the_right_part_of_speech(cpu):
+    rows = [
+        ("find", "v", "a", "I find it."),
+        ("Child", "noun", "a", "The children ran."),
+        ("vlog", "n", "a", "Her vlog is new."),
+    ]
+    model = wsdgpu.train(table(*rows, names=("word", "pos", "sense", "text")), device=cpu)
+    text = "She found two vlogs. They will found a school. It was a lucky find. The Child is finding it."
+    assert found(model, text, "text", "lemma", "pos") == [
+        ("found", "find", "v"),
+        ("vlogs", "vlog", "n"),
+        ("Child", "child", "n"),
+        ("finding", "find", "v"),
+    ]
+
+
+def test_with_no_pos_a_word_matches_in_those_that_its_examples_show(cpu):
+    noun, verb, text = (
+        ("bank", "a", "The bank shut."),
+        ("bank", "b", "They bank with us."),
+        "Planes can bank near a bank.",
+    )
+    assert found(wsdgpu.train(table(noun), device=cpu), text, "pos") == [("n",)]
+    assert found(wsdgpu.train(table(noun, verb), device=cpu), text, "pos") == [("v",), ("n",)]
+
+
+def test_a_row_with_an_empty_pos_joins_the_others(cpu):
+    rows = table(
+        ("bank", "n", "a", "The bank shut."),
+        ("Bank", "", "b", "We left the bank."),
+        names=("word", "pos", "sense", "text"),
+    )
+    assert [(word.name, word.senses) for word in wsdgpu.train(rows, device=cpu).words] == [("bank.n", ("a", "b"))]
+
+
+def test_a_word_in_capitals_matches_only_in_capitals(cpu):
+    rows = [("US", "country", "The US sent us help."), ("US", "scan", "A US showed the cyst.")]
+    model = wsdgpu.train(table(*rows), device=cpu)
+    assert model.report["US"]["labeled"] == 2 and found(model, "Tell us about the US.") == ["US"]
+    both = wsdgpu.train(table(*rows, ("us", "we", "He saw us.")), device=cpu)
+    assert found(both, "Tell us about the US.", "lemma") == [("us",), ("US",)]
+
+
+def test_marks_alone_name_the_word_and_a_word_that_stands_twice_counts_twice(cpu):
+    marked = table(("a", "Two <head>banks</head> shut."), ("b", "The <head>Bank</head> shut."), names=("sense", "text"))
+    assert [word.name for word in wsdgpu.train(marked, device=cpu).words] == ["bank"]
+    assert wsdgpu.train(table(("bank", "a", "A bank bought two banks.")), device=cpu).report["bank"]["labeled"] == 2
+
+
+def test_phrases_are_words_too(cpu):
+    model = wsdgpu.train(
+        table(("interest rate", "a", "Interest rates rose."), ("interest", "b", "It held her interest.")), device=cpu
+    )
+    assert found(model, "The interest\nrate killed my interest.", "text", "sense") == [
+        ("interest\nrate", "a"),
+        ("interest", "b"),
+    ]
+
+
+def test_other_languages_train_with_no_tags(cpu, tmp_path):
+    instance = '<instance id="{}"><answer senseid="{}"/><context>{}</context></instance>'
+    rows = [
+        ("Geld", "Die <head>Bank</head> gibt Kredite."),
+        ("Sitz", "Auf den <head>Bänken</head> im Park sitzen Leute."),
+    ]
+    body = "".join(instance.format(number, *row) for number, row in enumerate(rows))
+    (tmp_path / "de.xml").write_text(
+        f'<corpus lang="german"><lexelt item="bank.n">{body}</lexelt></corpus>', encoding="utf-8"
+    )
+    model = wsdgpu.train(tmp_path / "de.xml", device=cpu)
+    assert (model.pipeline, model.vectors) == ("neutral-1", None)
+    assert found(model, ["Leute sitzen auf BÄNKEN im Park.", "Welche Bank gibt Kredite?"], "sense") == [
+        ("Sitz",),
+        ("Geld",),
+    ]
+
+
+def test_a_row_without_its_word_stops_training_with_its_place(cpu, tmp_path):
+    with (tmp_path / "t.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([("word", "sense", "text"), ("bank", "a", "A bank."), ("bank", "b", "A banker.")])
+    with pytest.raises(wsdgpu.WsdError, match=r"t\.csv, line 3: 'bank' is not in the text"):
+        wsdgpu.train(tmp_path / "t.csv", device=cpu)
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"method": "magic"}, "choose from"),
+        ({"thresholds": (0.5, 2)}, "between 0 and 1"),
+        ({"smoothing": float("nan")}, "smoothing"),
+        ({"pool_size": 10**6}, "pool_size"),
+        ({"solver": "sklearn"}, "native solver"),
+        ({"method": "svm", "solver": "sklearn", "tolerance": 0.3}, "no tolerance"),
+        ({"method": "svm", "solver": "cuml"}, "only on a GPU"),
+    ],
+)
+def test_bad_settings_are_refused(cpu, settings, cause):
+    with pytest.raises(wsdgpu.WsdError, match=cause):
+        wsdgpu.train(sample.LABELED, device=cpu, **settings)
+
+
+@pytest.mark.parametrize(("method", "least"), [("nb", 0.71), ("vectors", 0.76)])
+def test_accuracy_on_senseval_3_does_not_slip(cpu, data, method, least):
+    model = wsdgpu.train(data("senseval3/EnglishLS.train"), method=method, device=cpu)
+    test = read_examples(data("senseval3/EnglishLS.test"), key=data("senseval3/EnglishLS.test.key"))
+    senses = Labeler(model, cpu).label_examples(test).records["sense"].to_pylist()
+    assert np.mean([sense in gold for sense, gold in zip(senses, test["senses"].to_pylist(), strict=True)]) > least
+
+
+def test_a_word_with_one_sense_takes_no_weights(cpu, tmp_path):
+    labeled = table(("bank", "a", "A steep bank."), ("bank", "b", "A rich bank."), ("ant", "c", "An ant bit."))
+    wsdgpu.train(labeled, device=cpu).save(tmp_path / "both")
+    both, alone = wsdgpu.Model.load(tmp_path / "both"), wsdgpu.train(labeled[:2], device=cpu)
+    np.testing.assert_equal(both.experts.weights, alone.experts.weights)
+    expected = [("c", 1.0), *found(alone, "Ants left the bank.", "sense", "probability")]
+    assert found(both, "Ants left the bank.", "sense", "probability") == expected
+
+
+@pytest.mark.parametrize(
+    ("word", "sense", "warning"),
+    [
+        ("bank", "River", "'River' and 'river' count as two senses of 'bank'"),
+        ("bank", "river.", "'river' and 'river.' count as two senses"),
+        ("bank.", "river", "'bank' and 'bank.' count as two words"),
+    ],
+)
+def test_a_likely_slip_in_typing_gets_a_warning(cpu, caplog, word, sense, warning):
+    wsdgpu.train(table((word, sense, "A steep bank."), ("bank", "river", "A muddy bank.")), method="nb", device=cpu)
+    assert warning in caplog.text

@@ -1,0 +1,52 @@
+"""The words to suggest examples of: those of the labeled data, and new ones that have only a name."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from wsdgpu.core.arrays import offsets_of
+from wsdgpu.core.errors import WsdError
+from wsdgpu.text.inventory import Inventory, plain, spellings_of, take_inventory
+from wsdgpu.text.morphology import morphology
+from wsdgpu.text.pipeline import ENGLISH, Pipeline
+from wsdgpu.text.words import POS_OF_USE, USES, Word
+
+# A new word has this one sense, since a batch has no room for a word with none.
+NO_SENSES = ("",)
+
+
+def wanted_inventory(pipeline: Pipeline, examples: pa.Table, names: Sequence[str]) -> Inventory:
+    """The named words with their labeled examples, if they have any. With no names, every labeled word."""
+    known = take_inventory(pipeline, examples) if len(examples) else Inventory([], examples, np.zeros(1, np.int64))
+    if not names:
+        return known
+    edges, wanted = known.first_example, dict[str, tuple[Word, pa.Table]]()
+    for name in names:
+        new = _new_word(pipeline, name)
+        found = [at for at, word in enumerate(known.words) if name == word.name or _is_meant(new, word)]
+        wanted |= {known.words[at].name: (known.words[at], known.examples[edges[at] : edges[at + 1]]) for at in found}
+        if not found:
+            wanted[new.name] = new, examples[:0]
+    words, tables = zip(*(wanted[name] for name in sorted(wanted)), strict=True)
+    return Inventory(list(words), pa.concat_tables(tables), offsets_of([len(table) for table in tables]))
+
+
+def _is_meant(new: Word, word: Word) -> bool:
+    return plain(new.lemma) == plain(word.lemma) and (new.pos in word.pos or not word.pos)
+
+
+def _new_word(pipeline: Pipeline, name: str) -> Word:
+    """From a name such as `bank`, `bank.n`, `interest rate` or `US`."""
+    typed, pos = match.groups() if (match := re.fullmatch(r"(.+)\.([nvar])", name.strip())) else (name, "")
+    lemma, capitals = plain(typed), typed.isupper() and len(typed) > 1
+    if not any(map(str.isalnum, lemma)) or not lemma.isprintable():
+        raise WsdError(f"{name!r} is not a word. Give one such as bank, bank.n or 'interest rate'")
+    by_pos = pos and pipeline.name == ENGLISH
+    spellings = morphology().forms(lemma, pos) if by_pos else sorted(spellings_of(lemma, pipeline))
+    # A phrase is what it is, whatever its first word is tagged as.
+    is_any = not pos or re.search("[ -]", lemma)
+    uses = "".join(use for use, its_pos in zip(USES, POS_OF_USE, strict=True) if is_any or its_pos in pos + "-")
+    lemma = lemma.upper() if capitals else lemma
+    return Word(f"{lemma}.{pos}" if pos else lemma, lemma, pos, capitals, NO_SENSES, dict.fromkeys(spellings, uses))

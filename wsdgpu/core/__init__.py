@@ -1,0 +1,1 @@
+"""What every other package builds on: devices, arrays, schemas, settings, errors and progress."""

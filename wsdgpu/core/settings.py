@@ -1,0 +1,116 @@
+"""Everything that decides what training learns. The defaults come from cross-validation on training data."""
+
+import math
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from wsdgpu.core.errors import WsdError
+
+LINEAR_LEARNERS = ("nb", "maxent", "svm")
+LEARNERS = (*LINEAR_LEARNERS, "knn")
+DENSE_METHODS = ("vectors", "encoder", "distill")
+METHODS = (*LEARNERS, "bootstrap", "knn-filter", *DENSE_METHODS)
+SOLVERS = ("native", "sklearn", "cuml")
+RULES = ("max", "min", "mean", "majority")
+MOST_ROWS = 90_000  # of one word, labeled and unlabeled together
+MOST_NEIGHBORS = 100
+PAPERS_POOL_SIZE = 3000
+BY_METHOD = -1
+
+
+def _setting(
+    default: Any, help: str, *, choices: tuple[str, ...] = (), least: float = 0, most: float = math.inf
+) -> Any:
+    return field(default=default, metadata={"help": help, "choices": choices, "range": (least, most)})
+
+
+@dataclass(frozen=True)
+class Settings:
+    method: str = _setting("vectors", "how to learn", choices=METHODS)
+    seed: int = _setting(0, "decides the pools and the samples drawn from them")
+    language: str = _setting(
+        "auto",
+        "neutral uses no tags, lemmas or relations; auto goes by the labeled files",
+        choices=("auto", "english", "neutral"),
+    )
+    pool_size: int = _setting(
+        BY_METHOD,
+        "unlabeled occurrences to sample for each word (default: 1000 for vectors and distill, otherwise 3000)",
+        most=MOST_ROWS,
+    )
+
+    solver: str = _setting("native", "what fits naive Bayes, maxent and the SVM", choices=SOLVERS)
+    smoothing: float = _setting(0.1, "what naive Bayes adds to each count", least=1e-6, most=1e6)
+    maxent_c: float = _setting(10.0, "maxent's inverse penalty", least=1e-6, most=1e4)
+    svm_c: float = _setting(0.2, "the SVM's inverse penalty", least=1e-6, most=1e4)
+    tolerance: float = _setting(0.05, "the native solver stops once steps move scores by less, on average", least=1e-6)
+
+    committee: tuple[str, ...] = _setting(LINEAR_LEARNERS, "the learners that label the pool", choices=LEARNERS)
+    committee_rule: str = _setting("mean", "how their outputs are combined", choices=RULES)
+    thresholds: tuple[float, ...] = _setting((0.5, 0.6, 0.7, 0.8, 0.9), "the paper's set of alphas", most=1)
+    resize: bool = _setting(True, "keep the original distribution of senses")
+    resize_tolerance: float = _setting(0.01, "the paper's delta", most=1)
+    sample_size: int = _setting(500, "the paper's M: examples drawn in each round; 0 draws the whole pool")
+    stop_rule: bool = _setting(True, "stop a word when a round does not raise DataEvaluate's q")
+    max_rounds: int = _setting(100, "the paper's K", most=1000)
+    final: str = _setting("two", "which rounds' classifiers make the final one", choices=("last", "two", "all"))
+    final_learner: str = _setting("nb", "the paper's A*", choices=LINEAR_LEARNERS)
+    final_rule: str = _setting("max", "how those classifiers are combined", choices=RULES)
+
+    neighbors: tuple[int, ...] = _setting((1, 3, 5), "the values of k that knn tries", least=1, most=MOST_NEIGHBORS)
+    selection: str = _setting("both", "how knn selects features", choices=("both", "forward", "backward", "none"))
+    filter: str = _setting(
+        "auto",
+        "which annotated examples to keep; auto is quality for knn-filter and otherwise none",
+        choices=("auto", "quality", "ratio", "none"),
+    )
+    filter_learner: str = _setting("knn", "what learns from the labeled and the kept examples", choices=LEARNERS)
+    distance: str = _setting("mismatches", "what the quality filter measures", choices=("mismatches", "weighted"))
+    max_distance: float = _setting(2.0, "it keeps examples that are nearer than this to a labeled one")
+    agreement: bool = _setting(False, "keep only examples to which supervised knn gives the same sense")
+    wordnet_examples: bool = _setting(True, "add WordNet's example sentences to the pools of knn-filter")
+
+    vectors: str = _setting(
+        "auto", "word vectors: auto (ours, for English), learn (from the raw text), none, or a text file"
+    )
+    encoder: str = _setting("FacebookAI/roberta-base", "for encoder and distill: a Hugging Face name or a folder")
+    pool_weight: float = _setting(
+        0.003, "what an unlabeled example counts for in the method vectors", least=1e-6, most=1
+    )
+    teacher_weight: float = _setting(0.1, "what it counts for in distill", least=1e-6, most=1)
+
+    def __post_init__(self) -> None:
+        if self.pool_size == BY_METHOD:
+            object.__setattr__(self, "pool_size", 1000 if self.method in DENSE_METHODS else PAPERS_POOL_SIZE)
+        if self.method in DENSE_METHODS and self.solver != "native":
+            raise WsdError(
+                f"the method {self.method} needs the native solver; {self.solver} serves nb, maxent, svm and bootstrap"
+            )
+        for setting in fields(self):
+            value, choices = getattr(self, setting.name), setting.metadata["choices"]
+            least, most = setting.metadata["range"]
+            values = [value]
+            if isinstance(setting.default, tuple):
+                values = [value] if isinstance(value, str | int | float) else list(value)
+                object.__setattr__(self, setting.name, tuple(values))
+            if not values:
+                raise WsdError(f"{setting.name} needs at least one value")
+            for one in values:
+                if choices and one not in choices:
+                    raise WsdError(f"{setting.name} cannot be {one!r}; choose from {', '.join(choices)}")
+                if isinstance(one, int | float) and not least <= one <= most:
+                    raise WsdError(f"{setting.name} must be between {least:g} and {most:g}, not {one}")
+
+
+_SELF_TRAINING = {"committee": ("nb",), "final": "last"}
+# Table 2 of Le et al., as changes to the defaults.
+PAPER_MODELS: dict[str, dict[str, Any]] = {
+    "M0-0.9": {**_SELF_TRAINING, "resize": False, "thresholds": (0.9,)},
+    "M0-0.5": {**_SELF_TRAINING, "resize": False, "thresholds": (0.5,)},
+    "M1-0.9": {**_SELF_TRAINING, "thresholds": (0.9,)},
+    "M1-0.5": {**_SELF_TRAINING, "thresholds": (0.5,)},
+    "M2-single": _SELF_TRAINING,
+    "M2-combined": {"final": "last"},
+    "M3-two": {},
+    "M3-all": {"final": "all"},
+}

@@ -1,0 +1,1 @@
+"""Annotated text: Senseval's formats, SemCor and CoNLL-U."""

@@ -1,0 +1,1 @@
+"""Documents of running text, and cutting them into batches."""

@@ -1,0 +1,1 @@
+"""Tables: CSV, TSV, JSON Lines, Parquet, workbooks and data frames."""

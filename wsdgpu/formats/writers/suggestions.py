@@ -1,0 +1,178 @@
+"""The table of examples to label next: its columns, and writing it for a person with a spreadsheet."""
+
+import csv
+import io
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import astuple
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+import pyarrow as pa
+
+from wsdgpu.core.arrays import strings
+from wsdgpu.core.errors import WsdError
+from wsdgpu.formats.examples import HEAD_TAG
+from wsdgpu.formats.tables.labeled_table import (
+    DEFAULT_COLUMNS,
+    FORMULA_OPENING,
+    GUARDED,
+    ITEM,
+    RANK,
+    Columns,
+    examples_from_table,
+)
+from wsdgpu.formats.tables.rows import arrow_rows, read_rows
+from wsdgpu.formats.writers.records import write_jsonl, write_parquet
+from wsdgpu.formats.writers.xlsx import NOT_IN_XML
+
+IN_CONTEXT, SENSES_SO_FAR = "in context", "senses so far"
+LONGEST_MENU = 255  # Excel's limit, in characters
+Parts = tuple[str, str, str]  # a text before an occurrence, the occurrence, and the text after it
+
+
+class Suggestion(NamedTuple):
+    word: str
+    pos: str
+    item: str
+    senses: Sequence[str]  # those that the word has so far
+    rank: int
+    sentence: Parts
+    context: Parts
+
+
+def suggestions_table(rows: Sequence[Suggestion], columns: Columns) -> pa.Table:
+    """What to read and fill in comes first, and what `train` reads last."""
+    blank = [""] * len(rows)
+    cells = {
+        columns.word: [row.word for row in rows],
+        columns.sense: blank,
+        IN_CONTEXT: ["{}[[{}]]{}".format(*row.sentence) for row in rows],
+        SENSES_SO_FAR: [" | ".join(row.senses) for row in rows],
+        RANK: [str(row.rank) for row in rows],
+        columns.pos: [row.pos for row in rows],
+        ITEM: [row.item for row in rows],
+        columns.text: ["{}<head>{}</head>{}".format(*row.context) for row in rows],
+    }
+    # A column that the user has named must be in every labeled table.
+    named = [name for name in astuple(columns) if name not in astuple(DEFAULT_COLUMNS)]
+    cells |= {name: blank for name in named if name not in cells}
+    return pa.table(
+        {
+            name: strings("'" + cell if GUARDED.match(cell) else cell for cell in column)
+            for name, column in cells.items()
+            if any(column) or name in (columns.sense, *named)
+        }
+    )
+
+
+def suggested_examples(source: Path | pa.Table, columns: Columns, encoding: str | None) -> pa.Table:
+    """The EXAMPLES that a file or a table has from `suggest`, filled in or not. Most have none."""
+    names, texts = [RANK, columns.text], []
+    with suppress(WsdError):  # It lacks those columns. Reading it as labeled data reports all else.
+        if isinstance(source, pa.Table):
+            rows = arrow_rows(source.column_names, source.to_batches(), "table", names, ())
+        else:
+            rows = read_rows(source, names, encoding=encoding) if source.suffix.lower() in _WRITERS else iter(())
+        texts = [cells[columns.text] for _, cells in rows if cells[RANK] and HEAD_TAG.search(cells[columns.text])]
+    return examples_from_table(pa.table({"text": strings(texts)}), labeled=False)
+
+
+def check_columns(columns: Columns) -> None:
+    if taken := {name.casefold() for name in astuple(columns)} & {IN_CONTEXT, SENSES_SO_FAR, RANK, ITEM}:
+        raise WsdError(f"suggestions have a column {min(taken)!r} of their own. Rename yours")
+
+
+def check_output(path: Path) -> None:
+    if path.suffix.lower() not in _WRITERS:
+        raise WsdError(f"{path}: the ending picks the format. Use {', '.join(_WRITERS)}")
+    if os.path.lexists(path):
+        raise WsdError(f"{path} exists already and may hold your labels, so it stays as it is. Name a new file")
+
+
+def write_suggestions(path: Path, rows: Sequence[Suggestion], columns: Columns) -> None:
+    """Only ever as a new file."""
+    _WRITERS[path.suffix.lower()](content := io.BytesIO(), suggestions_table(rows, columns), rows)
+    check_output(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch(exist_ok=False)
+    try:
+        path.write_bytes(content.getvalue())
+    except BaseException:
+        path.unlink()
+        raise
+
+
+def _records(table: pa.Table) -> list[Sequence[str]]:
+    return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
+
+
+def _write_separated(separator: str, file: BinaryIO, table: pa.Table, _: object) -> None:
+    writer = csv.writer(text := io.StringIO(), delimiter=separator)
+    writer.writerow(table.column_names)
+    writer.writerows(["'" + cell if FORMULA_OPENING.match(cell) else cell for cell in row] for row in _records(table))
+    file.write(text.getvalue().encode("utf-8-sig"))  # Excel needs the mark to see UTF-8.
+
+
+def _write_workbook(file: BinaryIO, table: pa.Table, rows: Sequence[Suggestion]) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell.rich_text import CellRichText, TextBlock
+    from openpyxl.cell.text import InlineFont
+    from openpyxl.styles import Alignment, Font, PatternFill
+    from openpyxl.utils import get_column_letter
+
+    book, names = Workbook(write_only=True), table.column_names
+    sheet = book.create_sheet("suggestions")
+    sheet.freeze_panes = "C2"
+    for at, name in enumerate(names, 1):
+        sheet.column_dimensions[get_column_letter(at)].width = {IN_CONTEXT: 90, SENSES_SO_FAR: 30}.get(name, 16)
+    top, wrapped = Alignment(vertical="top"), Alignment(vertical="top", wrap_text=True)
+    bold, yellow, red = Font(bold=True), PatternFill("solid", fgColor="FFF8D6"), InlineFont(b=True, color="B3261E")
+    header = [_text_cell(sheet, name) for name in names]
+    for cell in header:
+        cell.font = bold
+    sheet.append(header)
+    for row, record in zip(rows, _records(table), strict=True):
+        cells = [_text_cell(sheet, value) for value in record]
+        for cell in cells:
+            cell.alignment = top
+        (_, sense, shown, *_), (before, word, after) = cells, row.sentence
+        # As text, a sense such as 01 or 1-2 stays as it is typed.
+        sense.value, sense.number_format, sense.fill = None, "@", yellow
+        shown.value, shown.alignment = CellRichText(before + "[[", TextBlock(red, word), "]]" + after), wrapped
+        sheet.append(cells)
+    _add_menus(sheet, rows)
+    book.save(file)
+
+
+def _text_cell(sheet: Any, text: str) -> Any:
+    from openpyxl.cell import WriteOnlyCell
+
+    cell = WriteOnlyCell(sheet, NOT_IN_XML.sub("\ufffd", text))
+    cell.data_type = "s"
+    return cell
+
+
+def _add_menus(sheet: Any, rows: Sequence[Suggestion]) -> None:
+    """Each word's senses as a drop-down list, if Excel can take them as they are. A new sense may still be typed."""
+    from openpyxl.worksheet.datavalidation import DataValidation
+
+    firsts = [at for at, row in enumerate(rows) if row.rank == 1]
+    for first, stop in zip(firsts, [*firsts[1:], len(rows)], strict=True):
+        senses = rows[first].senses
+        menu = ",".join(senses)
+        is_plain = menu.isprintable() and '"' not in menu and menu.split(",") == list(senses)
+        if is_plain and len(menu) <= LONGEST_MENU and not any(map(FORMULA_OPENING.match, senses)):
+            cells = f"B{first + 2}:B{stop + 1}"
+            sheet.data_validations.append(DataValidation("list", f'"{menu}"', showErrorMessage=False, sqref=cells))
+
+
+_WRITERS: dict[str, Callable[[BinaryIO, pa.Table, Sequence[Suggestion]], None]] = {
+    ".xlsx": _write_workbook,
+    ".csv": partial(_write_separated, ","),
+    ".tsv": partial(_write_separated, "\t"),
+    ".jsonl": lambda file, table, _: write_jsonl(file, table.schema, [table]),
+    ".parquet": lambda file, table, _: write_parquet(file, table.schema, [table]),
+}

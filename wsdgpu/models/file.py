@@ -1,0 +1,94 @@
+"""The file that holds a model of either kind: a zip of JSON and NumPy arrays, with no pickle."""
+
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import fields
+from functools import partial
+from tokenize import TokenError
+from typing import Any, TypeVar
+
+import numpy as np
+
+from wsdgpu.core.atomic import atomic_write
+from wsdgpu.core.errors import WsdError
+from wsdgpu.features.vectors import SHIPPED, WordVectors, shipped_vectors
+
+T = TypeVar("T")
+FORMAT_VERSION = 1
+# The feature templates. Like a text pipeline, they never change under their name.
+FEATURES = "le-1"
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    TokenError,
+    EOFError,
+    LookupError,
+    TypeError,
+    ValueError,
+    AttributeError,
+    RuntimeError,
+    SyntaxError,
+    MemoryError,
+    OSError,
+)
+
+
+def write_model_file(
+    path: str | os.PathLike[str], header: dict[str, Any], parts: dict[str, Any], compression: int = zipfile.ZIP_STORED
+) -> None:
+    """Each part is a dataclass of arrays, or bytes."""
+
+    def member(name: str) -> zipfile.ZipInfo:
+        info = zipfile.ZipInfo(name)  # With no dates inside, equal models are equal files.
+        info.compress_type = compression
+        return info
+
+    with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(member("model.json"), json.dumps({"format": FORMAT_VERSION, "features": FEATURES, **header}))
+        for folder, arrays in parts.items():
+            if isinstance(arrays, bytes):
+                archive.writestr(member(folder), arrays)
+                continue
+            for part in fields(arrays):
+                with archive.open(member(f"{folder}/{part.name}.npy"), "w", force_zip64=True) as stream:
+                    np.lib.format.write_array(stream, getattr(arrays, part.name), allow_pickle=False)
+
+
+def read_model_file(path: str | os.PathLike[str], read: Callable[[dict[str, Any], zipfile.ZipFile], T]) -> T:
+    """`read` takes the header and the archive, and may fail in any way on a damaged one."""
+    with open(path, "rb") as file:
+        try:
+            archive = zipfile.ZipFile(file)
+            header = json.loads(archive.read("model.json"))
+            if header["format"] != FORMAT_VERSION or header["features"] != FEATURES:
+                raise WsdError(f"{path} was made by a later version of wsdgpu; upgrade to use it")
+            return read(header, archive)
+        except _DAMAGE as error:
+            raise WsdError(f"{path} is not a wsdgpu model, or it is damaged ({error})") from error
+
+
+def read_arrays(archive: zipfile.ZipFile, folder: str, kind: Any) -> Any:
+    """Inflating the built-in model is much of a short run's time, so the arrays take the cores between them."""
+    members = [archive.open(f"{folder}/{part.name}.npy") for part in fields(kind)]
+    with ThreadPoolExecutor(4) as pool:
+        return kind(*pool.map(partial(np.lib.format.read_array, allow_pickle=False), members))
+
+
+def stored_vectors(vectors: WordVectors | None) -> tuple[str | None, dict[str, Any]]:
+    """The header's name for a model's word vectors, and the part that holds them unless they are the shipped ones."""
+    if vectors is None or vectors is shipped_vectors():
+        return SHIPPED if vectors else None, {}
+    return "own", {"vectors": vectors}
+
+
+def read_vectors(header: dict[str, Any], archive: zipfile.ZipFile) -> WordVectors | None:
+    if header["vectors"] in (None, SHIPPED):
+        return header["vectors"] and shipped_vectors()
+    vectors = read_arrays(archive, {"own": "vectors"}[header["vectors"]], WordVectors)
+    if not vectors.is_sound():
+        raise ValueError("its word vectors do not fit together")
+    return vectors

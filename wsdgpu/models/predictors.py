@@ -1,0 +1,44 @@
+"""Putting a model's experts on a device, behind the features that they were trained on."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+from wsdgpu.core.device import Array, Device
+from wsdgpu.core.errors import WsdError
+from wsdgpu.features import sparse, symbolic
+from wsdgpu.features.dense import DenseFeatures
+from wsdgpu.features.encoder import Encoder
+from wsdgpu.learners.linear_experts import LinearPredictor
+from wsdgpu.learners.neighbors import NeighborExperts, NeighborPredictor
+from wsdgpu.models.trained import Model
+from wsdgpu.text.tokenizer import Passages
+from wsdgpu_kernels.text.annotated import Occurrences
+
+# Gives a row of probabilities for each of some annotated occurrences and their words.
+Predictor: TypeAlias = Callable[[Passages, Occurrences, Array], Array]
+
+
+def make_predictor(model: Model, device: Device) -> Predictor:
+    return (_neighbors if isinstance(model.experts, NeighborExperts) else _linear)(model, device)
+
+
+def _neighbors(model: Model, device: Device) -> Predictor:
+    experts = NeighborPredictor(device, model.experts, model.sense_counts)
+
+    def predict(passages: Passages, occurrences: Occurrences, word: Array) -> Array:
+        return experts.classify(word, symbolic.extract(device, passages, occurrences)).support
+
+    return predict
+
+
+def _linear(model: Model, device: Device) -> Predictor:
+    experts = LinearPredictor(device, model.experts, model.sense_counts, model.settings.final_rule)
+    encoder = model.encoder and Encoder(model.settings.encoder, device, keep_on_disk=False)
+    if encoder and (encoder.identity, encoder.width) != model.encoder:
+        raise WsdError(f"the encoder {model.settings.encoder} has other weights than the model was trained on")
+    dense = DenseFeatures(device, model.vectors, encoder or None)
+
+    def predict(passages: Passages, occurrences: Occurrences, word: Array) -> Array:
+        return experts.probabilities(word, sparse.extract(device, passages, occurrences), dense(passages, occurrences))
+
+    return predict

@@ -1,0 +1,1 @@
+"""From labeled examples and raw text to a model."""
