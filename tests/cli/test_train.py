@@ -99,7 +99,7 @@ def test_help_imports_nothing_heavy():
 
 def test_compiling_is_announced_once_and_then_kept(tmp_path):
     program = (
-        "import logging, numpy, wsdgpu; from wsdgpu_kernels.matching import mix_pairs;"
+        "import logging, numpy, wsdgpu; from wsdgpu_kernels.text.matching import mix_pairs;"
         "logging.basicConfig(level='INFO');"
         "wsdgpu.open_device('cpu').run(mix_pairs, 1, *numpy.ones((3, 1), 'int64'))"
     )
