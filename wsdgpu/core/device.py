@@ -1,9 +1,6 @@
 """The CPU or a GPU: where arrays live, where kernels run, and how work is spread over threads."""
 
-import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from types import ModuleType
@@ -11,6 +8,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
+from wsdgpu.core.workers import Workers, is_worker_thread, stop_if_abandoned
 from wsdgpu_kernels.kernel import Kernel
 
 # A NumPy or CuPy array, on whichever device the code around it is using.
@@ -19,7 +17,6 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 CACHE_LINE = 64
-_worker = threading.local()
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,30 +101,18 @@ class Device:
             self.xp.cuda.Device(self.gpu).use()
             self.target.select(self.gpu)
 
+    def workers(self) -> Workers:
+        """A pool of the device's threads, for several streams of work to share."""
+        return Workers(self.threads, self.activate)
+
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """Results in order, from the device's threads. Items are drawn as needed, so few are in memory at a time."""
-        if hasattr(_worker, "abandoned"):
+        if is_worker_thread():
             yield from map(function, items)
             return
-        pending: deque[Future[R]] = deque()
-        abandoned = threading.Event()
-        pool = ThreadPoolExecutor(self.threads, initializer=self._start_worker, initargs=(abandoned,))
-        try:
-            for item in items:
-                pending.append(pool.submit(function, item))
-                while pending and (len(pending) > 2 * self.threads or pending[0].done()):
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
-        finally:
-            abandoned.set()
-            pool.shutdown(cancel_futures=True)
+        with self.workers() as workers:
+            yield from workers.map(function, items)
 
     def stop_if_abandoned(self) -> None:
         """Lets work that takes minutes end soon after Ctrl-C or an error."""
-        if hasattr(_worker, "abandoned") and _worker.abandoned.is_set():
-            raise CancelledError
-
-    def _start_worker(self, abandoned: threading.Event) -> None:
-        _worker.abandoned = abandoned
-        self.activate()
+        stop_if_abandoned()
