@@ -5,15 +5,19 @@ from pathlib import Path
 
 from wsdgpu_kernels.kernel import Kernel
 
+# The packages of kernels, about as a run first needs them. A first run compiles them in this order.
+PACKAGES = ("text", "core", "features", "models", "lexicon", "learners")
+
 
 def all_kernels() -> dict[str, Kernel]:
     """Import every module of kernels, and return all kernels by name."""
     kernels = {}
-    for path in sorted(Path(__file__).parent.glob("*/[!_]*.py")):
-        if path.parent.name == "targets":
-            continue
-        module = import_module(f"wsdgpu_kernels.{path.parent.name}.{path.stem}")
-        for value in vars(module).values():
-            if isinstance(value, Kernel):
-                kernels[value.name] = value
+    root = Path(__file__).parent
+    others = sorted({path.parent.name for path in root.glob("*/__init__.py")} - {"targets", *PACKAGES})
+    for package in [*PACKAGES, *others]:
+        for path in sorted((root / package).glob("[!_]*.py")):
+            module = import_module(f"wsdgpu_kernels.{package}.{path.stem}")
+            for value in vars(module).values():
+                if isinstance(value, Kernel):
+                    kernels[value.name] = value
     return kernels

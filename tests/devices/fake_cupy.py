@@ -102,7 +102,12 @@ def install():
     cupy.asnumpy = lambda array: np.array(array.hidden)
     # Fresh device memory holds anything.
     cupy.empty = lambda shape, dtype: wrap(np.full(shape, 77, dtype))
-    runtime = SimpleNamespace(getDeviceCount=lambda: 1, getDeviceProperties=lambda _: {"name": b"Simulator"})
+    runtime = SimpleNamespace(
+        getDeviceCount=lambda: 1,
+        getDeviceProperties=lambda _: {"name": b"Simulator", "major": 9, "minor": 0},
+        runtimeGetVersion=lambda: 13000,
+        driverGetVersion=lambda: 13000,
+    )
     gpu = SimpleNamespace(use=lambda: None, synchronize=lambda: None, mem_info=(1 << 30, 1 << 30))
     cupy.cuda = SimpleNamespace(runtime=runtime, Device=lambda _=0: gpu)
     sys.modules["cupy"] = cupy

@@ -1,10 +1,11 @@
-"""Keeping compiled kernels on disk."""
+"""Keeping compiled kernels on disk, in a folder for each kernel and target. A target is `cpu` or `gpu`."""
 
 import hashlib
 import logging
 import os
 import re
 import shutil
+import sys
 import tempfile
 import threading
 from collections.abc import Callable
@@ -16,7 +17,9 @@ import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 from wsdgpu_kernels import primitives
+from wsdgpu_kernels.catalog import all_kernels
 from wsdgpu_kernels.kernel import Kernel
+from wsdgpu_kernels.targets import workers
 
 PACKAGE = Path(primitives.__file__).parent
 IMPORT = re.compile(r"^from wsdgpu_kernels\.(?!targets)([\w.]+) import", re.MULTILINE)
@@ -28,7 +31,8 @@ log = logging.getLogger("wsdgpu")
 class FolderCache(FunctionCache):
     """Numba's cache of a CPU function, made quicker to load and independent of where the package is installed.
 
-    This rests on Numba's private classes, so `pyproject.toml` bounds its version.
+    This rests on Numba's private classes. So `pyproject.toml` bounds its version, and `test_caching.py` lists what
+    is used of them.
     """
 
     def __init__(self, function: Any) -> None:
@@ -37,16 +41,19 @@ class FolderCache(FunctionCache):
         self._cache_file = IndexDataCacheFile(numba.config.CACHE_DIR, self._impl.filename_base, source_stamp=None)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        """Numba would first import all that it needs for compiling, which takes half a second."""
+        """Load as Numba does, but without first importing all that it needs for compiling, which is slow."""
         with self._guard_against_spurious_io_errors():
             return self._load_overload(sig, target_context)
 
 
 @cache
 def cache_folder() -> Path:
-    """Where compiled kernels, and whatever else can be made again, are kept."""
+    """Return the folder for compiled kernels, and for whatever else can be made again.
+
+    If the user's cannot be written, this warns and returns one that lasts as long as the process.
+    """
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    folder = Path(os.environ.get("WSDGPU_CACHE") or Path(home, "wsdgpu"))
+    folder = Path(os.environ.get("WSDGPU_CACHE") or Path(home, "wsdgpu")).absolute()
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
@@ -57,41 +64,71 @@ def cache_folder() -> Path:
 
 
 def kernel_folder(kernel: Kernel, target: str) -> Path:
-    """The folder of a kernel that is compiled for `cpu` or `gpu`. It changes with any source that the kernel uses."""
+    """Return the folder of a compiled kernel. Its name changes with any source that the kernel uses."""
     own_module = kernel.body.__module__.partition(".")[2]
     target_modules = sorted(f"targets.{path.stem}" for path in PACKAGE.glob(f"targets/{target}*.py"))
     modules = [own_module, "targets.compiling", *target_modules]
     digest = hashlib.sha256()
-    for module in modules:
+    for module in modules:  # The list grows by what each module imports.
         source = _source(module)
         digest.update(source.encode())
         modules += [name for name in dict.fromkeys(IMPORT.findall(source)) if name not in modules]
     return cache_folder() / target / f"{kernel.name}-{digest.hexdigest()[:16]}"
 
 
+def is_cached(kernel: Kernel, target: str) -> bool:
+    """Return whether an installation like this one has finished compiling the kernel."""
+    return (kernel_folder(kernel, target) / _marker_name(target)).exists()
+
+
 def load_or_compile(kernel: Kernel, target: str, config: Any, build: Callable[[Kernel], Any]) -> Any:
-    """Return `build(kernel)`, with a Numba configuration pointed at the kernel's folder meanwhile."""
+    """Return `build(kernel)`, with the Numba configuration `config` pointed at the kernel's folder meanwhile.
+
+    The first kernel that is not cached sets worker processes to compile all others that are not.
+    """
     folder = kernel_folder(kernel, target)
     with _compiling:
-        users_folder = config.CACHE_DIR
-        config.CACHE_DIR = str(folder)
-        try:
-            if folder.exists():
-                try:
-                    return build(kernel)
-                except Exception:  # Unpickling a damaged file can fail in any way. Other errors come again below.
-                    shutil.rmtree(folder, ignore_errors=True)
-            _announce_compiling()
-            return build(kernel)
-        finally:
-            config.CACHE_DIR = users_folder
+        if is_cached(kernel, target):
+            return _build_in(folder, kernel, config, build)
+        _begin_compiling(target)
+        with workers.turn_to_compile(folder):
+            compiled = _build_in(folder, kernel, config, build)
+            (folder / _marker_name(target)).touch()
+        return compiled
+
+
+def _build_in(folder: Path, kernel: Kernel, config: Any, build: Callable[[Kernel], Any]) -> Any:
+    users_folder = config.CACHE_DIR
+    config.CACHE_DIR = str(folder)
+    try:
+        if folder.exists():
+            try:
+                return build(kernel)
+            except Exception:  # Unpickling a damaged file can fail in any way. Other errors come again below.
+                shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True, exist_ok=True)
+        return build(kernel)
+    finally:
+        config.CACHE_DIR = users_folder
+
+
+@cache
+def _begin_compiling(target: str) -> None:
+    log.info("Compiling kernels. This takes up to a minute, and later runs reuse them.")
+    missing = [name for name, kernel in all_kernels().items() if not is_cached(kernel, target)]
+    workers.start(target, missing, cache_folder())
+
+
+@cache
+def _marker_name(target: str) -> str:
+    """Name the empty file that says that a kernel is compiled. The name changes with what Numba's cache depends on."""
+    facts: list[object] = [sys.implementation.cache_tag, numba.__version__]
+    if target == "gpu":
+        launcher = PACKAGE / "targets" / "gpu.py"
+        facts += [launcher, launcher.stat().st_mtime]
+    return f"compiled-{hashlib.sha256(repr(facts).encode()).hexdigest()[:16]}"
 
 
 @cache
 def _source(module: str) -> str:
     return PACKAGE.joinpath(*module.split(".")).with_suffix(".py").read_text(encoding="utf-8")
-
-
-@cache
-def _announce_compiling() -> None:
-    log.info("Compiling kernels. This takes up to a minute, and later runs reuse them.")
