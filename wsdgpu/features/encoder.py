@@ -2,135 +2,170 @@
 
 import hashlib
 import threading
-from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from wsdgpu.core.arrays import spans_within
+from wsdgpu.core.arrays import offsets_of
 from wsdgpu.core.device import Array, Device
 from wsdgpu.core.errors import WsdError, import_extra
+from wsdgpu.core.progress import progress_bar
 from wsdgpu.features.encoder_cache import EncoderCache
-from wsdgpu.text.excerpts import text_between
-from wsdgpu.text.pipeline import surroundings
-from wsdgpu.text.tokenizer import Passages, characters_before
+from wsdgpu.features.encoder_inputs import Batch, EncoderInputs
+from wsdgpu.features.encoder_windows import Windows, windows_of
+from wsdgpu.text.tokenizer import Passages
 from wsdgpu_kernels.primitives import WIDEST_PACK
 from wsdgpu_kernels.text.annotated import Occurrences
 
-WINDOW_TOKENS = 16  # to each side
+# The share of an encoder's layers that is run. Later layers tell senses apart no better.
 DEPTH = 5 / 6
-# Junk such as a long URL can fill a window with pieces; this keeps the target within any encoder's length.
-LONGEST_SIDE = 200  # characters
+CPU_BATCH_PIECES = 1280
+GPU_BATCH_PIECES = 32_768
+# The vectors of this many batches stay on the device, and are then fetched and cached together.
+BATCHES_PER_FETCH = 16
 
 
-class Window(NamedTuple):
-    text: str
-    start: int  # of the target, in characters
-    end: int
+def torch_device(device: Device) -> str:
+    """Return PyTorch's name for a device. A PyTorch without CUDA gets the CPU."""
+    torch = import_extra("torch", "encoder")
+    return f"cuda:{device.gpu}" if device.is_gpu and torch.cuda.is_available() else "cpu"
 
 
-def windows_of(device: Device, passages: Passages, occurrences: Occurrences) -> list[Window]:
-    return _windows(device, passages, occurrences, *surroundings(device, occurrences, WINDOW_TOKENS), LONGEST_SIDE)
+def has_bfloat16(place: str) -> bool:
+    """Whether a PyTorch device has instructions for bfloat16. Without them it is far slower than float32."""
+    if place != "cpu":
+        return import_extra("torch", "encoder").cuda.get_device_capability(place) >= (8, 0)
+    from llvmlite.binding import get_host_cpu_features
 
-
-def sentences_of(device: Device, passages: Passages, occurrences: Occurrences) -> list[Window]:
-    """The words of a sentence share their text, which is then encoded once for all."""
-    edges = occurrences.sentence_start, occurrences.sentence_stop
-    return _windows(device, passages, occurrences, *edges, 3 * LONGEST_SIDE)
-
-
-def _windows(
-    device: Device, passages: Passages, occurrences: Occurrences, first: Array, stop: Array, longest: int
-) -> list[Window]:
-    edges = [passages.start[first], passages.start[occurrences.first], passages.end[occurrences.last]]
-    origin, start, end = characters_before(device, passages.texts.data, device.xp.concatenate(edges)).reshape(3, -1)
-    windows = []
-    texts = text_between(device, passages, first, stop - 1).to_pylist()
-    for text, a, b in zip(texts, (start - origin).tolist(), (end - origin).tolist(), strict=True):
-        # The bars keep a space beside the target, if there is one.
-        left = " ".join(f"{text[:a]}|".split())[:-1][-longest:]
-        right = " ".join(f"|{text[b:]}".split())[1:][:longest]
-        target = " ".join(text[a:b].split())[:longest]
-        windows.append(Window(left + target + right, len(left), len(left) + len(target)))
-    return windows
+    return bool(get_host_cpu_features().get("avx512bf16"))
 
 
 class Encoder:
-    """The mean over the target's word pieces, five sixths of the way up. Later layers tell senses apart no better."""
+    """Gives each target the mean of its word pieces' vectors. Several threads may share one.
 
-    def __init__(self, name: str, device: Device, *, keep_on_disk: bool, depth: float = DEPTH) -> None:
-        self.torch, transformers = (import_extra(module, "encoder") for module in ("torch", "transformers"))
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
+    `name` is a Hugging Face name or a folder. Only the first `depth` of the layers are run, and the outputs of the
+    last `mean_layers` of those are averaged. A GPU computes in bfloat16, and so does a CPU with `bfloat16_on_cpu`, if
+    they can. With `keep_on_disk`, vectors are cached between runs. Raises WsdError if the encoder cannot be loaded.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        device: Device,
+        *,
+        keep_on_disk: bool,
+        depth: float = DEPTH,
+        mean_layers: int = 1,
+        bfloat16_on_cpu: bool = False,
+    ) -> None:
+        self.torch = import_extra("torch", "encoder")
         self.device = device
-        self.place = f"cuda:{device.gpu}" if device.is_gpu and self.torch.cuda.is_available() else "cpu"
-        self.batch_pieces = 1280 if self.place == "cpu" else 20_000
-        try:
-            config = transformers.AutoConfig.from_pretrained(name)
-            config.num_hidden_layers = round(config.num_hidden_layers * depth)
-            self.tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-            self.network = transformers.AutoModel.from_pretrained(name, config=config).float().eval()
-        except (OSError, ValueError) as error:
-            raise WsdError(f"cannot load the encoder {name!r}, as a Hugging Face name or a folder: {error}") from error
-        digest = hashlib.sha256()
-        for part, weights in self.network.state_dict().items():
-            if "pooler" not in part:  # It goes unused, and is random where a checkpoint has none.
-                digest.update(weights.numpy())
-        self.identity, self.width = digest.hexdigest()[:32], -(-config.hidden_size // WIDEST_PACK) * WIDEST_PACK
-        self.network.to(self.place)
-        self._turn = threading.Lock()  # torch spreads one batch over the cores itself.
-        self._cache = EncoderCache(self.identity) if keep_on_disk else None
+        self.place = torch_device(device)
+        self.tokenizer, self.network = _load(name, depth)
+        self.identity = _digest(self.network)  # of the float32 weights, so the same on every device
+        config = self.network.config
+        self.width = -(-config.hidden_size // WIDEST_PACK) * WIDEST_PACK
+        self._mean_layers = mean_layers
+        self._embeddings = self.network.get_input_embeddings().weight.detach().numpy()
+
+        positions = getattr(config, "max_position_embeddings", 512)
+        self._most_pieces = self.tokenizer.model_max_length
+        if self._most_pieces > positions:  # The tokenizer states no limit. RoBERTa's kind reserves two positions.
+            self._most_pieces = positions - 2
+
+        is_gpu = self.place != "cpu"
+        precision = "bfloat16" if (is_gpu or bfloat16_on_cpu) and has_bfloat16(self.place) else "float32"
+        self.network.to(self.place, getattr(self.torch, precision))
+        self._batch_pieces = GPU_BATCH_PIECES if is_gpu else CPU_BATCH_PIECES
+        self._lock = threading.Lock()  # PyTorch spreads one batch over the cores itself.
+        self._cache = EncoderCache(f"{self.identity}-{mean_layers}-{precision}") if keep_on_disk else None
 
     def __call__(self, passages: Passages, occurrences: Occurrences) -> Array:
-        return self.device.put(self.encode(windows_of(self.device, passages, occurrences)), np.float32)
+        """Return a float32 row on the device for each occurrence, from the window around it."""
+        vectors = self.encode(windows_of(self.device, passages, occurrences))
+        return self.device.put(vectors).astype(np.float32)
 
-    def encode(self, windows: Sequence[Window]) -> np.ndarray:
+    def encode(self, windows: Windows) -> np.ndarray:
+        """Return a float16 row of `width` numbers on the host for each window. Raises MemoryError on a full GPU."""
         vectors = np.zeros((len(windows), self.width), np.float16)
-        missing = self._cache.read(windows, vectors) if self._cache else list(range(len(windows)))
-        sharing: dict[str, list[int]] = defaultdict(list)
-        for at in missing:
-            sharing[windows[at].text].append(at)
-        for texts in self._batches(list(sharing)):
-            with self._turn:
-                self.device.stop_if_abandoned()
-                spans, states = self.pieces(texts)
-            for text, span, state in zip(texts, spans, states, strict=True):
-                edges = np.array([windows[at][1:] for at in sharing[text]])
-                target = ((span[:, 1] > edges[:, :1]) & (span[:, 0] < edges[:, 1:])).astype(np.float32)
-                vectors[sharing[text], : state.shape[1]] = target @ state / np.maximum(target.sum(1, keepdims=True), 1)
-            if self._cache:
-                done = [at for text in texts for at in sharing[text]]
-                self._cache.write([windows[at] for at in done], vectors[done])
+        missing = self._cache.read(windows, vectors) if self._cache else np.arange(len(windows))
+        if not len(missing):
+            return vectors
+        inputs = EncoderInputs(self.tokenizer.backend_tokenizer, windows.take(missing), self._most_pieces)
+        batches = list(inputs.batches(self._batch_pieces))
+        with self._lock, progress_bar("Encoding", len(batches), "batch") as bar:
+            for start in range(0, len(batches), BATCHES_PER_FETCH):
+                group = batches[start : start + BATCHES_PER_FETCH]
+                rows = missing[np.concatenate([batch.windows for batch in group])]
+                vectors[rows, : self.network.config.hidden_size] = self._fetch(group, bar)
+                if self._cache:
+                    self._cache.write(windows.take(rows), vectors[rows])
         return vectors
 
-    def pieces(self, texts: list[str]) -> tuple[Any, Any]:
-        """For each text, the characters that its word pieces span, and their vectors. Padding spans none."""
+    def whole_words(self) -> tuple[list[str], np.ndarray]:
+        """Return the words that are one piece, those in lower case first, and their rows of the input embeddings."""
+        pieces = sorted(set(self.tokenizer.get_vocab().values()) - set(self.tokenizer.all_special_ids))
+        words = [word.strip() for word in self.tokenizer.batch_decode([[piece] for piece in pieces])]
+        split_again = self.tokenizer([f" {word}" for word in words], add_special_tokens=False)["input_ids"]
+        whole = [at for at, word in enumerate(words) if word and split_again[at] == [pieces[at]]]
+        whole.sort(key=lambda at: words[at] != words[at].lower())
+        return [words[at] for at in whole], self._embeddings[np.array(pieces)[whole]]
+
+    def _fetch(self, batches: list[Batch], bar: Any) -> np.ndarray:
+        """Encode some batches, and bring their targets' vectors to the host in one copy."""
         torch = self.torch
         if torch.get_num_threads() > self.device.threads:
             torch.set_num_threads(self.device.threads)
-        inputs = self.tokenizer(texts, padding=True, truncation=True, return_offsets_mapping=True, return_tensors="pt")
-        spans = inputs.pop("offset_mapping").numpy()
-        with torch.inference_mode():
-            return spans, self.network(**inputs.to(self.place)).last_hidden_state.cpu().numpy()
+        parts = []
+        try:
+            with torch.inference_mode():
+                for batch in batches:
+                    self.device.stop_if_abandoned()
+                    parts.append(self._target_vectors(batch))
+                    bar.update()
+                return torch.cat(parts).cpu().numpy()
+        except torch.cuda.OutOfMemoryError as error:
+            self._batch_pieces = max(self._batch_pieces // 2, 1)  # for the caller's next attempt
+            raise MemoryError(str(error)) from error
 
-    def whole_words(self) -> tuple[list[str], np.ndarray]:
-        """The words that are one piece, those in lower case first, and their rows of the input embeddings."""
-        pieces = sorted(set(self.tokenizer.get_vocab().values()) - set(self.tokenizer.all_special_ids))
-        words = [word.strip() for word in self.tokenizer.batch_decode([[piece] for piece in pieces])]
-        again = self.tokenizer([f" {word}" for word in words], add_special_tokens=False)["input_ids"]
-        whole = [
-            (word, piece) for word, piece, found in zip(words, pieces, again, strict=True) if word and found == [piece]
-        ]
-        whole.sort(key=lambda pair: pair[0] != pair[0].lower())
-        rows = self.network.get_input_embeddings().weight.detach().cpu().numpy()
-        return [word for word, _ in whole], rows[[piece for _, piece in whole]]
+    def _target_vectors(self, batch: Batch) -> Any:
+        """A float16 tensor on the device, with a row for each target of a batch."""
+        torch = self.torch
+        padded = np.where(batch.is_real, batch.pieces, self.tokenizer.pad_token_id or 0)
+        bag_start = offsets_of(batch.counts)
+        places = np.repeat(batch.first - bag_start[:-1], batch.counts) + np.arange(bag_start[-1])
+        pieces, mask, places, bag_start = (
+            torch.as_tensor(array, dtype=torch.int64, device=self.place)
+            for array in (padded, batch.is_real, places, bag_start[:-1])
+        )
+        output = self.network(input_ids=pieces, attention_mask=mask, output_hidden_states=self._mean_layers > 1)
+        layers = output.hidden_states[-self._mean_layers :] if self._mean_layers > 1 else [output.last_hidden_state]
+        states = torch.stack(layers).mean(dim=0, dtype=torch.float32).flatten(0, 1)
+        return torch.nn.functional.embedding_bag(places, states, bag_start, mode="mean").half()
 
-    def _batches(self, texts: list[str]) -> list[list[str]]:
-        """Texts of one length need no padding."""
-        with self._turn:
-            lengths = np.array(
-                [len(pieces) for pieces in self.tokenizer(texts)["input_ids"]] if texts else [], np.int64
-            )
-        order = np.argsort(lengths, kind="stable")
-        return [[texts[at] for at in order[span]] for span in spans_within(lengths[order], self.batch_pieces)]
+
+def _load(name: str, depth: float) -> tuple[Any, Any]:
+    """A tokenizer, and the first layers of its network in float32 on the CPU."""
+    transformers = import_extra("transformers", "encoder")
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        config = transformers.AutoConfig.from_pretrained(name)
+        config.num_hidden_layers = round(config.num_hidden_layers * depth)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+        network = transformers.AutoModel.from_pretrained(name, config=config).float().eval()
+    except (OSError, ValueError) as error:
+        raise WsdError(f"cannot load the encoder {name!r}, as a Hugging Face name or a folder: {error}") from error
+    if not tokenizer.is_fast:
+        raise WsdError(f"the encoder {name!r} has no fast tokenizer, which is needed to find a word among its pieces")
+    tokenizer.backend_tokenizer.no_padding()
+    tokenizer.backend_tokenizer.no_truncation()
+    return tokenizer, network
+
+
+def _digest(network: Any) -> str:
+    digest = hashlib.sha256()
+    for part, weights in network.state_dict().items():
+        if "pooler" not in part:  # It goes unused, and is random where a checkpoint has none.
+            digest.update(weights.numpy())
+    return digest.hexdigest()[:32]

@@ -43,8 +43,8 @@ def build_model(
 def encode(material: Material, encoder: Encoder) -> np.ndarray:
     """Standardized vectors. Words with one sense get theirs only where the sentence is read anyway."""
     windows, by_text = material.rows.windows, dict[str, list[int]]()
-    for row, window in enumerate(windows):
-        by_text.setdefault(window.text, []).append(row)
+    for row, text in enumerate(windows.text.to_pylist()):
+        by_text.setdefault(text, []).append(row)
     is_ambiguous = material.is_ambiguous
     groups = [rows for rows in by_text.values() if is_ambiguous[rows].any()]
     order, edges = np.array([row for rows in groups for row in rows]), offsets_of([len(rows) for rows in groups])
@@ -52,7 +52,7 @@ def encode(material: Material, encoder: Encoder) -> np.ndarray:
     with progress_bar("Encoding", len(groups), "sentence") as bar:
         for span in spans_within(np.ones(len(groups)), 2000):
             chosen = order[edges[span.start] : edges[span.stop]]
-            encoded[chosen] = encoder.encode([windows[row] for row in chosen])
+            encoded[chosen] = encoder.encode(windows.take(chosen))
             bar.update(span.stop - span.start)
     sample = encoded[order[:: len(order) // 50_000 + 1]].astype(np.float32)
     mean, scale = sample.mean(axis=0), (ENCODER_SQUARE / encoder.width) ** 0.5 / (sample.std(axis=0) + 1e-6)

@@ -7,7 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from wsdgpu.core.arrays import strings
-from wsdgpu.features.encoder import Encoder, Window
+from wsdgpu.features.encoder import Encoder
+from wsdgpu.features.encoder_windows import Windows
 from wsdgpu.features.vectors import WordVectors, unit_rows
 from wsdgpu.lexicon.sense_index import ordered_senses
 from wsdgpu.lexicon.wordnet import Sense, Synset, WordNet
@@ -96,7 +97,7 @@ def _read_definitions(synsets: list[Synset], senses: list[Sense], reader: Encode
     counts = Counter((sense.lemma, sense.pos) for sense in senses)
     wanted = sorted({sense.synset for sense in senses if counts[sense.lemma, sense.pos] > 1})
     texts = [f"{', '.join(synsets[at].lemmas[:4])}: {synsets[at].definition}"[:LONGEST_DEFINITION] for at in wanted]
-    read = reader.encode([Window(text, 0, len(text)) for text in texts]).astype(np.float32)
+    read = reader.encode(Windows.whole(texts)).astype(np.float32)
     rows = np.zeros((len(synsets), reader.width), np.float32)
     rows[wanted] = unit_rows(read - read.mean(axis=0))
     return rows

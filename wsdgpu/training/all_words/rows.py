@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from wsdgpu.core.arrays import numbers, spans_within, strings
 from wsdgpu.core.errors import WsdError
 from wsdgpu.features import sparse
-from wsdgpu.features.encoder import Window, sentences_of
+from wsdgpu.features.encoder_windows import Windows, sentences_of
 from wsdgpu.features.vectors import VectorFeatures, WordVectors
 from wsdgpu.formats.annotated.all_words import TaggedText
 from wsdgpu.lexicon.finder import Finder
@@ -37,12 +37,12 @@ class Rows(NamedTuple):
     dense: np.ndarray
     key_counts: np.ndarray
     keys: np.ndarray  # of all rows, end to end
-    windows: list[Window]  # for the teacher
+    windows: Windows  # for the teacher
 
     @classmethod
     def join(cls, parts: Sequence["Rows"]) -> "Rows":
         *arrays, windows = zip(*parts, strict=True)
-        return cls._make([*map(np.concatenate, arrays), [window for part in windows for window in part]])
+        return cls._make([*map(np.concatenate, arrays), Windows.join(windows)])
 
 
 class RowMaker:
