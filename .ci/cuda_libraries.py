@@ -43,7 +43,8 @@ def load_cupys_libraries() -> None:
 
 def compile_as_cupy_does(architecture: int) -> None:
     """This takes NVRTC and the toolkit's headers."""
-    options = ("--std=c++17", *cupy._core.core.assemble_cupy_compiler_options(()))
+    core = cupy._core.core
+    options = core.add_cupy_include_dirs(core.add_runtime_include_dirs(("--std=c++17",)))
     # CuPy's public function for this would ask the driver for the current device.
     cupy.cuda.compiler._NVRTCProgram(CUPY_KERNEL).compile((*options, f"-arch=compute_{architecture}"))
 

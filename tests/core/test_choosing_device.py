@@ -96,3 +96,12 @@ def test_cores_are_limited_by_the_quota_of_cgroup_v1_or_v2(monkeypatch, tmp_path
     monkeypatch.setattr(choosing_device, "OWN_CGROUPS", tmp_path / "own")
     monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64), raising=False)
     assert choosing_device.usable_cores() == cores
+
+
+def test_gpus_are_counted_and_the_cpu_takes_no_gpu_number(machine, monkeypatch):
+    machine()
+    assert choosing_device.count_gpus() == 1
+    with pytest.raises(wsdgpu.WsdError, match="leave one of them out"):
+        wsdgpu.open_device("cpu", gpu=0)
+    monkeypatch.setitem(sys.modules, "cupy", None)
+    assert choosing_device.count_gpus() == 0

@@ -73,6 +73,8 @@ def open_device(
     request = kind if isinstance(kind, DeviceRequest) else DeviceRequest(kind, threads, gpu, memory)
     if request.kind not in ("auto", "cpu", "cuda"):
         raise WsdError(f"there is no device {request.kind!r}; choose auto, cpu or cuda")
+    if request.kind == "cpu" and request.gpu is not None:
+        raise WsdError(f"GPU number {request.gpu} was asked for together with the device cpu; leave one of them out")
     if request.kind == "cpu":
         return _open_cpu(request)
     if request.kind == "cuda" or request.gpu is not None:
@@ -87,6 +89,14 @@ def open_device(
             log.debug("No GPU: %s", error)
     log.info("Device: %s (%s)", device.name, device.description)
     return device
+
+
+def count_gpus() -> int:
+    """Return how many GPUs CUDA sees, which is 0 without CuPy or a driver. This opens none of them."""
+    try:
+        return import_module("cupy").cuda.runtime.getDeviceCount()
+    except (ImportError, RuntimeError):
+        return 0
 
 
 def usable_cores() -> int:
