@@ -72,7 +72,10 @@ class _Run:
     on_progress: OnProgress
 
     def to_file(self, output: str, ending: str, device: Device) -> Summary:
-        engine, tally = self.job.engine(device, with_items=ending in ANSWER_ENDINGS), Tally(self.on_loss)
+        engine, tally = (
+            self.job.engine(device, with_items=ending in ANSWER_ENDINGS, as_codes=ending == ".parquet"),
+            Tally(self.on_loss),
+        )
         batches = self.job.reader.batches(self.sources, device.batch_bytes, tally.lose, self.on_progress)
         with open_output(output) as file:
             write = write_readable if output == STANDARD_STREAM and file.isatty() else WRITERS[ending]

@@ -1,6 +1,6 @@
-"""Turning a batch into its finished records."""
+"""Turning a batch into its finished records, whatever goes wrong with single rows or with memory."""
 
-import re
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,69 +8,99 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wsdgpu.core.arrays import arrow_numbers, numbers
-from wsdgpu.core.errors import WsdError
+from wsdgpu.core.errors import InputError, WsdError
 from wsdgpu.formats.documents.batches import is_documents
 from wsdgpu.formats.streams.losses import Loss
 from wsdgpu.labeling.labeler import Labeled, Labeler
 from wsdgpu.labeling.summary import Result, Summary
 
-ROW_ERROR = re.compile(r"(?P<file>.*?), line (?P<line>\d+): (?P<cause>.*)")
-
 
 class Engine:
-    """Adds carried columns and counts to a Labeler's work, and makes batches smaller when memory runs short."""
+    """Adds carried columns and counts to a Labeler's work, and makes batches smaller when memory runs short.
 
-    def __init__(self, labeler: Labeler, carried: pa.Schema, *, with_items: bool = False) -> None:
-        self.labeler, self.carried, self.with_items = labeler, carried, with_items
-        self.schema = pa.schema([*labeler.schema, *carried, *([("item", pa.string())] if with_items else [])])
-        self._too_large = float("inf")
+    `with_items` adds the column `item`, which answer files need. `as_codes` leaves repeated strings as codes, which
+    the Parquet writer takes.
+    """
+
+    def __init__(
+        self, labeler: Labeler, carried: pa.Schema, *, with_items: bool = False, as_codes: bool = False
+    ) -> None:
+        self.labeler = labeler
+        self.carried = carried
+        self.with_items = with_items
+        self.as_codes = as_codes
+        self.schema = pa.schema([*labeler.schema, *carried])
+        if with_items:
+            self.schema = self.schema.append(pa.field("item", pa.string()))
+        self._too_large = math.inf  # bytes of text
 
     def label(self, batch: pa.Table) -> Result:
-        """`batch` is DOCUMENTS or EXAMPLES, followed by the carried columns."""
+        """Label a table of DOCUMENTS or EXAMPLES that ends with the carried columns."""
         if self.with_items and is_documents(batch):
             raise WsdError(
                 f"{batch['doc'][0]} names no target words, so it has no answers to write. "
                 "Give a Senseval file or a table with a word column, or write .jsonl, .csv or .parquet"
             )
         width = batch.num_columns - len(self.carried)
-        plain = batch.select(range(width))
-        kept = batch.columns[width:] + ([plain["item"]] if self.with_items else [])
-        tables, words, losses = [], 0, []
-        for first, outcome in self._label_in_parts(plain, 0):
+        texts = batch.select(range(width))
+        copied = batch.columns[width:]
+        if self.with_items:
+            copied.append(texts["item"])
+
+        tables = []
+        losses = []
+        words = 0
+        for first_row, outcome in self._label_in_parts(texts, 0):
             if isinstance(outcome, Loss):
                 losses.append(outcome)
-                continue
-            values = [column.take(arrow_numbers(outcome.rows + first)) for column in kept]
-            tables.append(pa.table(outcome.records.columns + values, schema=self.schema))
-            words += outcome.words
+            else:
+                tables.append(self.finish(outcome, copied, first_row))
+                words += outcome.words
         records = pa.concat_tables(tables) if tables else self.schema.empty_table()
-        documents = np.count_nonzero(numbers(plain["own_start"]) == 0) if is_documents(plain) else len(plain)
-        unanswered = records["sense"].null_count
-        fallbacks = pc.sum(pc.match_substring(records["source"], "fallback"), min_count=0).as_py()
-        summary = Summary(
-            int(documents) - len(losses), words, len(records) - unanswered, fallbacks - unanswered, unanswered
-        )
-        return Result(records, summary, losses)
+        return Result(records, _summary(_count_documents(texts) - len(losses), words, records), losses)
 
-    def _label_in_parts(self, batch: pa.Table, first: int) -> Iterator[tuple[int, Labeled | Loss]]:
-        """Halve a batch that does not fit, or that has an instance which cannot be labeled."""
-        size, alone = batch["text"].nbytes, len(batch) == 1
+    def finish(self, labeled: Labeled, copied: list[pa.Array], first_row: int) -> pa.Table:
+        """Give the records of a part of a batch that starts at `first_row`, with the batch's `copied` columns."""
+        records = labeled.coded_records if self.as_codes else labeled.records
+        values = [column.take(arrow_numbers(first_row + labeled.rows)) for column in copied]
+        return pa.table(records.columns + values, self.schema.names)
+
+    def _label_in_parts(self, batch: pa.Table, first_row: int) -> Iterator[tuple[int, Labeled | Loss]]:
+        """Halve a batch that does not fit in memory, or that has a row which cannot be labeled."""
+        size = batch["text"].nbytes
+        is_one_row = len(batch) == 1
         label = self.labeler.label_documents if is_documents(batch) else self.labeler.label_examples
         try:
-            if size < self._too_large or alone:
-                yield first, label(batch)
+            if size < self._too_large or is_one_row:
+                yield first_row, label(batch)
                 return
         except MemoryError:
-            if alone:
+            if is_one_row:
                 raise WsdError(f"not enough memory to label {size:,} bytes of text") from None
             self._too_large = min(self._too_large, 0.75 * size)
-        except WsdError as error:
-            blamed = ROW_ERROR.fullmatch(str(error))
-            if is_documents(batch) or not blamed:
+        except InputError as error:
+            if is_documents(batch):
                 raise
-            if alone:
-                yield first, Loss(blamed["file"], int(blamed["line"]), "row", blamed["cause"])
+            if is_one_row:
+                yield first_row, Loss(error.file, error.line, "row", error.cause)
                 return
         half = len(batch) // 2
-        yield from self._label_in_parts(batch[:half], first)
-        yield from self._label_in_parts(batch[half:], first + half)
+        yield from self._label_in_parts(batch[:half], first_row)
+        yield from self._label_in_parts(batch[half:], first_row + half)
+
+
+def _count_documents(batch: pa.Table) -> int:
+    """A long document counts in its first piece."""
+    return int(np.count_nonzero(numbers(batch["own_start"]) == 0)) if is_documents(batch) else len(batch)
+
+
+def _summary(documents: int, words: int, records: pa.Table) -> Summary:
+    sources = {entry["values"]: entry["counts"] for entry in pc.value_counts(records["source"]).to_pylist()}
+    unanswered = records["sense"].null_count  # These have the source "fallback" too.
+    return Summary(
+        documents=documents,
+        words=words,
+        labels=len(records) - unanswered,
+        fallbacks=sources.get("fallback", 0) - unanswered,
+        unanswered=unanswered,
+    )

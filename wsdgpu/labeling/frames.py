@@ -6,7 +6,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from wsdgpu.core.arrays import arrow_numbers
 from wsdgpu.core.errors import WsdError
 from wsdgpu.formats.documents.batches import gather
 from wsdgpu.formats.documents.pieces import PIECE_BYTES
@@ -18,6 +17,7 @@ from wsdgpu.formats.tables.frames import frame_rows, library_of, like, to_arrow
 from wsdgpu.formats.tables.labeled_table import DEFAULT_COLUMNS, Columns
 from wsdgpu.labeling.engine import Engine
 from wsdgpu.labeling.labeler import Labeler
+from wsdgpu.labeling.options import LESK_NEEDS_INSTANCES
 from wsdgpu.labeling.summary import Tally
 from wsdgpu.text.cudf_strings import view_strings
 from wsdgpu.text.pipeline import UNIVERSAL
@@ -36,6 +36,8 @@ def label_frame(
     `doc` is the row's id, or else its position from 0. With `targets`, each row names the word to label, as the rows of
     a labeled table do.
     """
+    if labeler.options.lesk and not targets:
+        raise WsdError(f"{LESK_NEEDS_INSTANCES}. Give targets=True if the rows name their words")
     options = ReadOptions(
         text_column=columns.text, id_column=columns.id, carry=tuple(carry), target_columns=target_columns(columns)
     )
@@ -67,11 +69,10 @@ def _label_on_gpu(labeler: Labeler, frame: Any, options: ReadOptions) -> pa.Tabl
         table = table.set_column(at, table.field(at).name, frame[names[at]].to_arrow())
     rows, carried = frame_rows(table, options)
     ids, kept = rows.ids(""), rows.carried(carried)
+    engine = Engine(labeler, carried)
 
     def label(span: slice) -> pa.Table:
-        records, row, _ = labeler.label_texts(strings.texts(span), ids[span])
-        values = [column.take(arrow_numbers(span.start + row)) for column in kept]
-        return pa.table(records.columns + values, schema=pa.schema([*labeler.schema, *carried]))
+        return engine.finish(labeler.label_texts(strings.texts(span), ids[span]), kept, span.start)
 
     return pa.concat_tables(labeler.device.map(label, strings.spans()))
 

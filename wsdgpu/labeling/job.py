@@ -29,11 +29,13 @@ class Job:
         options = replace(options, wordnet=wordnet, dictionary=dictionary)
         return replace(self, options=options, model_digest=self._digest())
 
-    def engine(self, device: Device, *, with_items: bool = False) -> Engine:
+    def engine(self, device: Device, *, with_items: bool = False, as_codes: bool = True) -> Engine:
         model = load_model(self.model_path)
         if self.model_digest and self._digest() != self.model_digest:
             raise WsdError(f"{self.model_path or BUILT_IN} is not the model that this run began with")
-        return Engine(Labeler(model, device, self.options), self.reader.carried, with_items=with_items)
+        return Engine(
+            Labeler(model, device, self.options), self.reader.carried, with_items=with_items, as_codes=as_codes
+        )
 
     def _digest(self) -> str:
         with open(self.model_path or BUILT_IN, "rb") as file:

@@ -11,15 +11,17 @@ from wsdgpu.core.device import Array, Device
 from wsdgpu.core.errors import WsdError
 from wsdgpu.core.schemas import RANKED_SENSES, RECORDS, SENTENCE, WORDNET_COLUMNS
 from wsdgpu.features import sparse
+from wsdgpu.formats.writers.codes import coded, without_unused
 from wsdgpu.labeling.lesk_answers import LeskAnswers
 from wsdgpu.labeling.naming import Mention
 from wsdgpu.labeling.options import USUAL_OPTIONS, LabelOptions
-from wsdgpu.labeling.record_maker import AnswerColumns, place_columns, sentence_column
-from wsdgpu.labeling.vocabularies import open_vocabulary, probabilities_where
+from wsdgpu.labeling.record_maker import AnswerColumns, Choices, place_columns, sentence_column
+from wsdgpu.labeling.vocabularies import choose_where, open_vocabulary
 from wsdgpu.lexicon.definitions import Definitions
 from wsdgpu.lexicon.wordnet import find_wordnet
 from wsdgpu.models.loading import AnyModel
-from wsdgpu.text.examples import batches, chunks, locate
+from wsdgpu.models.trained import Model
+from wsdgpu.text.examples import Chunk, batches, chunks, locate
 from wsdgpu.text.excerpts import owned, text_between
 from wsdgpu.text.inventory import plain
 from wsdgpu.text.tokenizer import Passages, Texts
@@ -29,126 +31,179 @@ from wsdgpu_kernels.text.tokens import IDEOGRAPH, KIND
 
 
 class Labeled(NamedTuple):
-    records: pa.Table
+    """The records of a batch."""
+
+    coded_records: pa.Table  # some of its columns of strings may be codes
+    schema: pa.Schema
     rows: np.ndarray  # the input row of each record
-    words: int
+    words: int  # how many the batch's text has, labeled or not
+
+    @property
+    def records(self) -> pa.Table:
+        """The records with their strings made."""
+        return self.coded_records.cast(self.schema)
 
 
 class Labeler:
-    """Several threads may share one."""
+    """A model on a device, ready to label batches. Several threads may share one.
+
+    Raises WsdError for options that do not fit the model.
+    """
 
     def __init__(self, model: AnyModel, device: Device, options: LabelOptions = USUAL_OPTIONS) -> None:
+        options.check_for_model(is_trained=isinstance(model, Model))
+        self.device = device
+        self.options = options
         self.vocabulary = open_vocabulary(model, device, all_words=options.all_words)
-        self.device, self.options, self.pipeline = device, options, self.vocabulary.pipeline
+        self.pipeline = self.vocabulary.pipeline
         names = self.vocabulary.names
-        if "synset" not in names.senses and (options.gloss or (options.wordnet and not options.lesk)):
-            raise WsdError("this model's senses are its own, so WordNet serves it only with --all-words or --lesk")
         has_gloss = "synset" in names.senses and options.settled().gloss
         self._definitions = Definitions(find_wordnet(options.wordnet)) if has_gloss else None
         self._lesk = LeskAnswers(self.pipeline, options.wordnet, options.dictionary) if options.lesk else None
-        self._answers, self._is_wanted = AnswerColumns(names, self.device), _wanted_words(names.lemmas, options.words)
+        self._answers = AnswerColumns(names)
+        self._ranks = min(max(options.top, 1), int(names.sense_counts.max()))
+        self._is_wanted_word = _wanted_words(names.lemmas, options.words)
         self._is_wanted_use = np.array([pos in options.pos or not options.pos for pos in POS_OF_USE])
-        offered = [*names.senses, "gloss"] if has_gloss else list(names.senses)
-        further = [pa.field(name, pa.string()) for name in WORDNET_COLUMNS if name in offered]
-        self.schema = pa.schema(
-            [*RECORDS, *further, *[RANKED_SENSES] * (options.top > 0), *[SENTENCE] * options.sentence]
-        )
+        self.schema = _record_schema([*names.senses, "gloss"] if has_gloss else list(names.senses), options)
 
     def label_documents(self, documents: pa.Table) -> Labeled:
         """Find and label every occurrence of the model's words in a table of DOCUMENTS."""
-        parts = batches(self.pipeline, documents)
-        return self._joined([self._label_pieces(passages, documents[rows], rows.start) for rows, passages in parts])
+        parts = []
+        for rows, passages in batches(self.pipeline, documents):
+            parts.append(self._label_pieces(passages, documents[rows], rows.start))
+        return self._joined(parts)
 
     def label_texts(self, texts: Texts, names: pa.Array) -> Labeled:
-        """The same for one batch of whole, plain documents that are on the device already."""
+        """Like `label_documents`, for one batch of whole, plain documents that are on the device already."""
         sizes = np.diff(self.device.get(texts.offsets))
-        zeros = arrow_numbers(0 * sizes)
+        zeros = arrow_numbers(np.zeros_like(sizes))
         pieces = pa.table({"doc": names, "offset": zeros, "own_start": zeros, "own_end": arrow_numbers(sizes)})
         return self._joined([self._label_pieces(self.pipeline.tokenizer.tokenize(texts), pieces, 0)])
 
-    def _label_pieces(self, passages: Passages, pieces: pa.Table, first_row: int) -> Labeled:
-        occurrences, word = self.vocabulary.find(passages)
-        own = owned(self.device, passages, occurrences, pieces)
-        occurrences, word = self._wanted(passages, occurrences.take(own), word[own])
-        records, text = self._records(passages, occurrences, word, pieces["doc"], numbers(pieces["offset"]))
-        edges = (self.device.put(numbers(pieces[name])) for name in ("own_start", "own_end"))
-        return Labeled(records, first_row + text, self._count_words(passages, *edges))
-
     def label_examples(self, examples: pa.Table) -> Labeled:
-        """Label the words that a table of EXAMPLES marks or names."""
-        unmarked = examples.filter(examples["start"].is_null())["lemma"].unique().to_pylist()
-        examples, source_row = locate(
-            self.pipeline, examples, {one: self.vocabulary.spellings(one) for one in unmarked}
-        )
+        """Label the words that a table of EXAMPLES marks or names. Raises InputError for a row that lacks its word."""
+        unmarked_lemmas = examples.filter(examples["start"].is_null())["lemma"].unique().to_pylist()
+        spellings = {lemma: self.vocabulary.spellings(lemma) for lemma in unmarked_lemmas}
+        examples, input_rows = locate(self.pipeline, examples, spellings)
         parts = []
-        for rows, passages, occurrences in chunks(self.pipeline, examples):
-            table, offsets = examples[rows], passages.texts.offsets
-            self.pipeline.annotate(passages, occurrences, sparse.REACH)
-            word = self.device.put(self.vocabulary.named(self._mentions(table, passages, occurrences)), np.int64)
-            occurrences, word = self._wanted(passages, occurrences, word)
-            records, text = self._records(passages, occurrences, word, table["id"], np.zeros(len(table), np.int64))
-            lemmas = pc.coalesce(records["lemma"], table["lemma"].take(arrow_numbers(text)))
-            records = records.set_column(self.schema.get_field_index("lemma"), "lemma", lemmas)
-            if self._lesk:
-                records = self._lesk.fill(
-                    records, table.take(arrow_numbers(text)), passages, occurrences, self.options.top
-                )
-            words = self._count_words(passages, 0 * offsets[1:], offsets[1:] - offsets[:-1])
-            parts.append(Labeled(records, source_row[rows][text], words))
+        for chunk in chunks(self.pipeline, examples):
+            parts.append(self._label_instances(chunk, examples[chunk.rows], input_rows[chunk.rows]))
         return self._joined(parts)
 
-    def _joined(self, parts: list[Labeled]) -> Labeled:
-        if not parts:
-            return Labeled(self.schema.empty_table(), np.zeros(0, np.int64), 0)
-        tables, rows, words = zip(*parts, strict=True)
-        records, row = pa.concat_tables(tables), np.concatenate(rows)
-        if self.options.min_probability and len(records):
-            sure = np.flatnonzero(numbers(records["probability"]) >= self.options.min_probability)
-            records, row = records.take(arrow_numbers(sure)), row[sure]
-        return Labeled(records, row, sum(words))
+    def make_records(
+        self, passages: Passages, occurrences: Occurrences, word: Array, choices: Choices, pieces: pa.Table
+    ) -> tuple[pa.Table, np.ndarray]:
+        """Give the coded records of answered occurrences, and the row of `pieces` that each is in.
 
-    def _count_words(self, passages: Passages, start: Array, end: Array) -> int:
-        xp, base = self.device.xp, passages.texts.offsets[:-1]
-        words = passages.start[passages.tokens.shape & KIND <= IDEOGRAPH]
-        first, stop = (xp.searchsorted(words, (base + edge).astype(np.int32)) for edge in (start, end))
+        `pieces` has the columns `doc` and `offset` for each text of `passages`.
+        """
+        columns, rows = place_columns(self.device, passages, occurrences, pieces["doc"], numbers(pieces["offset"]))
+        word = self.device.get(word)
+        columns |= self._answers(word, self._uses(passages, occurrences, word), choices, self.options.top)
+        if self._definitions:
+            senses = without_unused(columns["sense"].dictionary, numbers(columns["sense"].indices))
+            columns["gloss"] = coded(self._definitions(senses.dictionary), numbers(senses.indices))
+        if self.options.sentence:
+            columns["sentence"] = sentence_column(self.device, passages, occurrences)
+        return pa.table([columns[name] for name in self.schema.names], self.schema.names), rows
+
+    def _label_pieces(self, passages: Passages, pieces: pa.Table, first_row: int) -> Labeled:
+        occurrences, word = self.vocabulary.find(passages)
+        has_margins = (numbers(pieces["own_end"]) - numbers(pieces["own_start"])).sum() < len(passages.texts.data)
+        if has_margins:
+            is_own = owned(self.device, passages, occurrences, pieces)
+            occurrences, word = occurrences.take(is_own), word[is_own]
+        occurrences, word = self._wanted(passages, occurrences, word)
+        choices = Choices.none(0, self._ranks)
+        if len(word):
+            self.vocabulary.parse(passages, occurrences)
+            choices = self.vocabulary.choose(passages, occurrences, word, self._ranks)
+        records, rows = self.make_records(passages, occurrences, word, choices, pieces)
+        words = self._count_words(passages, pieces if has_margins else None)
+        return Labeled(records, self.schema, first_row + rows, words)
+
+    def _label_instances(self, chunk: Chunk, examples: pa.Table, input_rows: np.ndarray) -> Labeled:
+        passages = chunk.passages
+        self.pipeline.annotate(passages, chunk.occurrences, sparse.REACH)
+        mentions = self._mentions(examples, passages, chunk.occurrences)
+        word = self.device.put(self.vocabulary.named(mentions), np.int64)
+        occurrences, word = self._wanted(passages, chunk.occurrences, word)
+        choices = Choices.none(len(word), self._ranks)
+        choose_where(word != NO_WORD, self.vocabulary, passages, occurrences, word, choices)
+        pieces = pa.table({"doc": examples["id"], "offset": arrow_numbers(np.zeros(len(examples), np.int64))})
+        records, rows = self.make_records(passages, occurrences, word, choices, pieces)
+        records = records.cast(self.schema)
+        # A word that the model lacks keeps the lemma that its example gave.
+        lemmas = pc.coalesce(records["lemma"], examples["lemma"].take(arrow_numbers(rows)))
+        records = records.set_column(self.schema.get_field_index("lemma"), "lemma", lemmas)
+        if self._lesk:
+            answered = examples.take(arrow_numbers(rows))
+            records = self._lesk.fill(records, answered, passages, occurrences, self.options.top)
+        return Labeled(records, self.schema, input_rows[rows], self._count_words(passages, None))
+
+    def _joined(self, parts: list[Labeled]) -> Labeled:
+        """Join the parts of a batch, and leave out the answers that are too unlikely."""
+        if not parts:
+            return Labeled(self.schema.empty_table(), self.schema, np.zeros(0, np.int64), 0)
+        records = pa.concat_tables(part.coded_records for part in parts)
+        rows = np.concatenate([part.rows for part in parts])
+        if self.options.min_probability and len(records):
+            is_likely = numbers(records["probability"]) >= self.options.min_probability
+            records = records.filter(arrow_numbers(is_likely.view(np.uint8)).cast(pa.bool_()))
+            rows = rows[is_likely]
+        return Labeled(records, self.schema, rows, sum(part.words for part in parts))
+
+    def _count_words(self, passages: Passages, pieces: pa.Table | None) -> int:
+        """Count the tokens that are words. Given `pieces`, count only those that a piece owns."""
+        xp = self.device.xp
+        is_word = passages.tokens.shape & KIND <= IDEOGRAPH
+        if pieces is None:
+            return int(xp.count_nonzero(is_word))
+        word_starts = passages.start[is_word]
+        text_starts = passages.texts.offsets[:-1]
+        own_start = text_starts + self.device.put(numbers(pieces["own_start"]))
+        own_end = text_starts + self.device.put(numbers(pieces["own_end"]))
+        first = xp.searchsorted(word_starts, own_start.astype(np.int32))
+        stop = xp.searchsorted(word_starts, own_end.astype(np.int32))
         return int((stop - first).sum())
 
     def _mentions(self, examples: pa.Table, passages: Passages, occurrences: Occurrences) -> list[Mention]:
-        named = (examples[column].to_pylist() for column in ("item", "lemma", "pos"))
+        given = [examples[column].to_pylist() for column in ("item", "lemma", "pos")]
         forms = text_between(self.device, passages, occurrences.first, occurrences.last).to_pylist()
-        tagged = [POS_OF_USE[use] for use in uses_of(self.device, passages, occurrences).tolist()]
-        return list(map(Mention, *named, forms, tagged))
+        tagged_pos = [POS_OF_USE[use] for use in uses_of(self.device, passages, occurrences).tolist()]
+        return list(map(Mention, *given, forms, tagged_pos))
 
     def _uses(self, passages: Passages, occurrences: Occurrences, word: np.ndarray) -> np.ndarray:
         return self._answers.uses(word, self.device.get(uses_of(self.device, passages, occurrences)))
 
     def _wanted(self, passages: Passages, occurrences: Occurrences, word: Array) -> tuple[Occurrences, Array]:
+        """Keep the occurrences that the options `words` and `pos` ask for."""
         if not (self.options.words or self.options.pos):
             return occurrences, word
-        known = self.device.get(word)
-        kept = self.device.put(self._is_wanted[known] & self._is_wanted_use[self._uses(passages, occurrences, known)])
-        return occurrences.take(kept), word[kept]
+        word_on_host = self.device.get(word)
+        use = self._uses(passages, occurrences, word_on_host)
+        is_wanted = self.device.put(self._is_wanted_word[word_on_host] & self._is_wanted_use[use])
+        return occurrences.take(is_wanted), word[is_wanted]
 
-    def _records(
-        self, passages: Passages, occurrences: Occurrences, word: Array, names: pa.ChunkedArray, offsets: np.ndarray
-    ) -> tuple[pa.Table, np.ndarray]:
-        """The records of annotated occurrences, and the text that each is in."""
-        columns, text = place_columns(self.device, passages, occurrences, names, offsets)
-        probabilities = probabilities_where(word != NO_WORD, self.vocabulary, passages, occurrences, word)
-        known = self.device.get(word)
-        columns |= self._answers(known, self._uses(passages, occurrences, known), probabilities, self.options.top)
-        if self._definitions:
-            columns["gloss"] = self._definitions(columns["sense"])
-        if self.options.sentence:
-            columns["sentence"] = sentence_column(self.device, passages, occurrences)
-        return pa.Table.from_arrays([columns[name] for name in self.schema.names], schema=self.schema), text
+
+def _record_schema(sense_columns: list[str], options: LabelOptions) -> pa.Schema:
+    fields = list(RECORDS)
+    fields += [pa.field(name, pa.string()) for name in WORDNET_COLUMNS if name in sense_columns]
+    if options.top:
+        fields.append(RANKED_SENSES)
+    if options.sentence:
+        fields.append(SENTENCE)
+    return pa.schema(fields)
 
 
 def _wanted_words(lemmas: pa.Array, words: tuple[str, ...]) -> np.ndarray:
     """Whether each word is to be labeled and, last, whether NO_WORD is."""
     if not words:
         return np.ones(len(lemmas) + 1, bool)
-    lemmas, named = pc.utf8_lower(lemmas), strings(map(plain, words))
-    if unknown := [word for word, known in zip(words, pc.is_in(named, lemmas).to_pylist(), strict=True) if not known]:
-        raise WsdError(f"the model has no word {unknown[0]!r}; name each as its lemma, such as 'bank' or 'give up'")
-    return np.append(numbers(pc.is_in(lemmas, named).cast(pa.uint8())) > 0, False)
+    lemmas = pc.utf8_lower(lemmas)
+    named = strings(map(plain, words))
+    for word, is_known in zip(words, pc.is_in(named, lemmas).to_pylist(), strict=True):
+        if not is_known:
+            raise WsdError(f"the model has no word {word!r}; name each as its lemma, such as 'bank' or 'give up'")
+    is_named = numbers(pc.is_in(lemmas, named).cast(pa.uint8())) > 0
+    return np.append(is_named, False)

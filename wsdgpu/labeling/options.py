@@ -6,10 +6,15 @@ from wsdgpu.core.errors import WsdError
 from wsdgpu.lexicon.wordnet import find_wordnet
 
 POS_NAMES = {"noun": "n", "verb": "v", "adjective": "a", "adj": "a", "adverb": "r", "adv": "r"}
+LESK_NEEDS_INSTANCES = (
+    "--lesk answers only the instances of a test file, or rows that name their word, and this input has none"
+)
 
 
 @dataclass(frozen=True)
 class LabelOptions:
+    """The options of `wsdgpu label` that decide its records. Raises WsdError for one that is wrong or has no effect."""
+
     top: int = 0  # how many senses to rank in each record
     sentence: bool = False  # whether records hold their sentence
     min_probability: float = 0.0  # less likely answers are left out
@@ -19,18 +24,32 @@ class LabelOptions:
     gloss: bool | None = None  # whether WordNet's senses come with their definitions; None if WordNet is at hand
     lesk: bool = False  # whether the Lesk annotator answers instances whose word has no expert
     wordnet: str | None = None  # the folder for both
-    dictionary: str | None = None
+    dictionary: str | None = None  # glosses of the user's own senses, for the Lesk annotator
 
     def __post_init__(self) -> None:
         if self.top < 0 or not 0 <= self.min_probability <= 1:
             raise WsdError("the number of ranked senses cannot be negative, and a probability is between 0 and 1")
         if self.dictionary and not self.lesk:
             raise WsdError("a dictionary serves only the Lesk annotator; add --lesk")
+        if self.wordnet and self.gloss is False and not self.lesk:
+            raise WsdError("--wordnet serves only glosses and --lesk, so it has no effect with --no-gloss")
+        pos = set("".join(map(_pos_letters, _listed(self.pos))))
         object.__setattr__(self, "words", _listed(self.words))
-        object.__setattr__(self, "pos", tuple(sorted({pos for name in _listed(self.pos) for pos in _pos_of(name)})))
+        object.__setattr__(self, "pos", tuple(sorted(pos)))
+
+    def check_for_model(self, *, is_trained: bool) -> None:
+        """Raise WsdError for an option that can have no effect with a trained model, or else with an all-words one."""
+        if is_trained:
+            wants_wordnet = self.gloss or (self.wordnet and not self.lesk)
+            if wants_wordnet and not self.all_words:
+                raise WsdError("this model's senses are its own, so WordNet serves it only with --all-words or --lesk")
+        elif self.all_words:
+            raise WsdError("--all-words adds the built-in model to a --model that `train` made. Give one, or omit it")
+        elif self.lesk and not self.dictionary:
+            raise WsdError("this model answers for all of WordNet's words, which leaves none for --lesk")
 
     def settled(self) -> "LabelOptions":
-        """With `gloss` decided. Only a WordNet that was asked for is missed."""
+        """Give these options with `gloss` decided: true if WordNet was named or can be found."""
         if self.gloss is not None:
             return self
         try:
@@ -40,12 +59,12 @@ class LabelOptions:
 
 
 def _listed(values: str | tuple[str, ...]) -> tuple[str, ...]:
-    """A string may hold several, with commas between."""
-    parts = (part.strip() for value in ([values] if isinstance(values, str) else values) for part in value.split(","))
-    return tuple(filter(None, parts))
+    """A string may hold several values, with commas between."""
+    joined = values if isinstance(values, str) else ",".join(values)
+    return tuple(part.strip() for part in joined.split(",") if part.strip())
 
 
-def _pos_of(name: str) -> str:
+def _pos_letters(name: str) -> str:
     letters = POS_NAMES.get(name.lower().removesuffix("s"), name.lower())
     if not set(letters) <= set("nvar"):
         raise WsdError(f"{name!r} is no part of speech; choose from n, v, a and r, or noun, verb, adjective and adverb")

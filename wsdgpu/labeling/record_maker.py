@@ -1,14 +1,19 @@
-"""Turning occurrences and their probabilities into records."""
+"""Turning occurrences and their likeliest senses into the columns of records.
 
+Strings that many records share, such as senses and the names of documents, stay codes.
+"""
+
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wsdgpu.core.arrays import arrow_numbers, offsets_of, strings
+from wsdgpu.core.arrays import arrow_numbers, flat, offsets_of, strings
 from wsdgpu.core.device import Array, Device
 from wsdgpu.core.schemas import RANKED_SENSES
+from wsdgpu.formats.writers.codes import coded, without_unused
 from wsdgpu.text.excerpts import text_between
 from wsdgpu.text.tokenizer import Passages, characters_before
 from wsdgpu.text.words import POS_OF_USE
@@ -18,85 +23,138 @@ SOURCES = ("expert", "fallback", "only-sense")
 EXPERT, FALLBACK, ONLY_SENSE = range(3)
 
 
-def _take(values: pa.Array, places: np.ndarray) -> pa.Array:
-    """As in NumPy, -1 is the last place."""
-    return values.take(arrow_numbers(places % max(len(values), 1)))
+class Choices(NamedTuple):
+    """The likeliest senses of some occurrences, on the host. Both arrays are [occurrences, ranks], the best first."""
+
+    senses: np.ndarray  # each a place among its word's senses; ranks past the word's last sense mean nothing
+    probabilities: np.ndarray
+
+    @classmethod
+    def none(cls, count: int, ranks: int) -> "Choices":
+        """The choices of `count` occurrences that have no answer yet."""
+        return cls(np.zeros((count, ranks), np.int64), np.zeros((count, ranks), np.float32))
+
+    @classmethod
+    def likeliest(cls, device: Device, probabilities: Array, ranks: int) -> "Choices":
+        """Choose up to `ranks` senses from each row of probabilities on the device. Of equal ones, the first wins."""
+        if ranks == 1:
+            best = probabilities.argmax(axis=1)
+            best_probability = probabilities[device.xp.arange(len(best)), best]
+            return cls(device.get(best)[:, None], device.get(best_probability)[:, None])
+        on_host = device.get(probabilities)
+        order = np.argsort(-on_host, axis=1, kind="stable")[:, :ranks]
+        return cls(order, np.take_along_axis(on_host, order, axis=1))
+
+    def fill(self, rows: np.ndarray, found: "Choices") -> None:
+        """Set some rows to `found`, which may have fewer ranks."""
+        ranks = found.senses.shape[1]
+        self.senses[rows, :ranks] = found.senses
+        self.probabilities[rows, :ranks] = found.probabilities
 
 
-def _with_null(values: pa.Array) -> pa.Array:
-    """The null comes last, where NO_WORD picks it."""
-    return pa.concat_arrays([values.cast(pa.string()), pa.nulls(1, pa.string())])
-
-
-def place_columns(
-    device: Device, passages: Passages, occurrences: Occurrences, names: pa.ChunkedArray, offsets: np.ndarray
-) -> tuple[dict[str, pa.Array], np.ndarray]:
-    """`doc`, `start`, `end` and `text`, from each text's name and offset; and the text that each occurrence is in."""
-    text = passages.text_of(device, occurrences.first)
-    places = [passages.texts.offsets[text], passages.start[occurrences.first], passages.end[occurrences.last]]
-    characters = characters_before(device, passages.texts.data, device.xp.concatenate(places))
-    (origin, *span), text = device.get(characters).reshape(3, -1), device.get(text)
-    written = text_between(device, passages, occurrences.first, occurrences.last).cast(pa.string())
-    start, end = (arrow_numbers(edge - origin + offsets[text]) for edge in span)
-    return {"doc": _take(names, text), "start": start, "end": end, "text": written}, text
-
-
-def sentence_column(device: Device, passages: Passages, occurrences: Occurrences) -> pa.Array:
-    return text_between(device, passages, occurrences.sentence_start, occurrences.sentence_stop - 1).cast(pa.string())
-
-
-class Names(NamedTuple):
+@dataclass(frozen=True)
+class Names:
     """What records say of each word, and of each of its senses."""
 
     lemmas: pa.Array
     only_use: np.ndarray  # a place in POS_OF_USE, or 0 where the tag decides
     source: np.ndarray  # a place in SOURCES
     sense_counts: np.ndarray
-    senses: dict[str, pa.Array]  # the column `sense`, and any that follow from it
+    senses: dict[str, pa.Array]  # the column `sense`, and any that follow from it, such as `synset`
 
     def followed_by(self, other: "Names") -> "Names":
-        """`other` may have further columns. A sense that both have, such as a sense key, gets its values of them."""
-        twin = pc.index_in(self.senses["sense"], other.senses["sense"])
-        senses = {
-            name: pa.concat_arrays([self.senses[name] if name in self.senses else values.take(twin), values])
-            for name, values in other.senses.items()
-        }
-        counts = (np.concatenate(pair) for pair in zip(self[1:4], other[1:4], strict=True))
-        return Names._make([pa.concat_arrays([self.lemmas, other.lemmas]), *counts, senses])
+        """Join two lists of words, of which `other` may have more columns for its senses.
+
+        One of our senses gets a value in those columns if `other` has the same sense, as with a WordNet sense key.
+        """
+        place_in_other = pc.index_in(self.senses["sense"], other.senses["sense"])
+        senses = {}
+        for name, theirs in other.senses.items():
+            ours = self.senses[name] if name in self.senses else theirs.take(place_in_other)
+            senses[name] = pa.concat_arrays([ours, theirs])
+        return Names(
+            pa.concat_arrays([self.lemmas, other.lemmas]),
+            np.concatenate([self.only_use, other.only_use]),
+            np.concatenate([self.source, other.source]),
+            np.concatenate([self.sense_counts, other.sense_counts]),
+            senses,
+        )
 
 
 class AnswerColumns:
-    def __init__(self, names: Names, device: Device) -> None:
-        self.device, self._lemmas = device, _with_null(names.lemmas)
+    """Makes the columns that hold the answers for the words in `names`.
+
+    Every table here has one more entry at its end, which NO_WORD picks by being -1.
+    """
+
+    def __init__(self, names: Names) -> None:
+        self._lemmas = _with_null(names.lemmas)
+        self._lemma_codes = np.arange(len(self._lemmas), dtype=np.int32)
         self._senses = {name: _with_null(values) for name, values in names.senses.items()}
-        self._first_sense, self._sense_counts = offsets_of(names.sense_counts), np.append(names.sense_counts, 0)
-        self._only_use, self._source = np.append(names.only_use, 0), np.append(names.source, FALLBACK)
-        self._pos_names, self._sources = _with_null(strings(POS_OF_USE[1:])), _with_null(strings(SOURCES))
+        self._first_sense = offsets_of(names.sense_counts)
+        self._sense_counts = np.append(names.sense_counts, 0)
+        self._only_use = np.append(names.only_use, 0).astype(np.uint8)
+        self._source_codes = np.append(names.source, FALLBACK).astype(np.int32)
+        self._sources = strings(SOURCES).cast(pa.string())
+        self._pos_names = pa.concat_arrays([pa.nulls(1, pa.string()), strings(POS_OF_USE[1:]).cast(pa.string())])
 
     def uses(self, word: np.ndarray, tagged: np.ndarray) -> np.ndarray:
-        return np.where(self._only_use[word] > 0, self._only_use[word], tagged)
+        """Each occurrence's place in POS_OF_USE: its word's if that has only one, or else its tag's."""
+        only_use = self._only_use.take(word)
+        return np.where(only_use > 0, only_use, tagged)
 
-    def __call__(self, word: np.ndarray, use: np.ndarray, probabilities: Array, top: int) -> dict[str, pa.Array]:
-        """`lemma`, `pos`, `probability`, `source`, the senses' columns and, if `top` is above 0, `ranked`."""
-        get, best = self.device.get, probabilities.argmax(axis=1)
-        sense = self._first_sense[word] + get(best)
+    def __call__(self, word: np.ndarray, use: np.ndarray, choices: Choices, top: int) -> dict[str, pa.Array]:
+        """Give `lemma`, `pos`, `probability`, `source`, the senses' columns and, if `top` is above 0, `ranked`."""
+        sense = (self._first_sense.take(word) + choices.senses[:, 0]).astype(np.int32)
         columns = {
-            "lemma": _take(self._lemmas, word),
-            "pos": _take(self._pos_names, use - 1),
-            "probability": arrow_numbers(get(probabilities[self.device.xp.arange(len(word)), best])),
-            "source": _take(self._sources, self._source[word]),
-            **{name: _take(values, sense) for name, values in self._senses.items()},
+            "lemma": coded(self._lemmas, self._lemma_codes.take(word)),
+            "pos": coded(self._pos_names, use),
+            "probability": arrow_numbers(choices.probabilities[:, 0]),
+            "source": coded(self._sources, self._source_codes.take(word)),
         }
-        return columns | ({"ranked": self._ranked(word, get(probabilities), top)} if top else {})
+        for name, values in self._senses.items():
+            columns[name] = coded(values, sense)
+        if top:
+            columns["ranked"] = self._ranked(word, choices)
+        return columns
 
-    def _ranked(self, word: np.ndarray, probabilities: np.ndarray, top: int) -> pa.Array:
-        order = np.argsort(-probabilities, axis=1, kind="stable")[:, :top]
-        counts = np.minimum(self._sense_counts[word], top)
-        row, rank = np.nonzero(np.arange(order.shape[1]) < counts[:, None])
-        sense = order[row, rank]
-        parts = [
-            _take(self._senses["sense"], self._first_sense[word[row]] + sense),
-            arrow_numbers(probabilities[row, sense]),
-        ]
-        pairs = pa.StructArray.from_arrays(parts, fields=list(RANKED_SENSES.type.value_type))
+    def _ranked(self, word: np.ndarray, choices: Choices) -> pa.Array:
+        ranks = choices.senses.shape[1]
+        counts = np.minimum(self._sense_counts[word], ranks)
+        row, rank = np.nonzero(np.arange(ranks) < counts[:, None])
+        sense = self._first_sense[word[row]] + choices.senses[row, rank]
+        sense_names = self._senses["sense"].take(arrow_numbers(sense))
+        probabilities = arrow_numbers(choices.probabilities[row, rank])
+        pairs = pa.StructArray.from_arrays([sense_names, probabilities], fields=list(RANKED_SENSES.type.value_type))
         return pa.ListArray.from_arrays(arrow_numbers(offsets_of(counts).astype(np.int32)), pairs)
+
+
+def place_columns(
+    device: Device, passages: Passages, occurrences: Occurrences, names: pa.ChunkedArray, offsets: np.ndarray
+) -> tuple[dict[str, pa.Array], np.ndarray]:
+    """Give the columns `doc`, `start`, `end` and `text`, and the text of the batch that each occurrence is in.
+
+    `names` has each text's document, and `offsets` the characters of that document which come before the text.
+    """
+    count = len(occurrences.first)
+    edges = [passages.start[occurrences.first], passages.end[occurrences.last], passages.texts.offsets[:-1]]
+    characters = device.get(characters_before(device, passages.texts.data, device.xp.concatenate(edges)))
+    start, end, text_start = np.split(characters, [count, 2 * count])
+    text = device.get(passages.text_of(device, occurrences.first))
+    shift = (offsets - text_start).take(text)
+    columns = {
+        "doc": without_unused(flat(names), text),
+        "start": arrow_numbers(start + shift),
+        "end": arrow_numbers(end + shift),
+        "text": text_between(device, passages, occurrences.first, occurrences.last).cast(pa.string()),
+    }
+    return columns, text
+
+
+def sentence_column(device: Device, passages: Passages, occurrences: Occurrences) -> pa.Array:
+    """The sentence around each occurrence."""
+    return text_between(device, passages, occurrences.sentence_start, occurrences.sentence_stop - 1).cast(pa.string())
+
+
+def _with_null(values: pa.Array) -> pa.Array:
+    return pa.concat_arrays([values.cast(pa.string()), pa.nulls(1, pa.string())])

@@ -10,7 +10,7 @@ from wsdgpu.core.device import Array, Device
 from wsdgpu.core.errors import WsdError
 from wsdgpu.features import sparse
 from wsdgpu.labeling.naming import Mention, WordIndex
-from wsdgpu.labeling.record_maker import EXPERT, FALLBACK, ONLY_SENSE, Names
+from wsdgpu.labeling.record_maker import EXPERT, FALLBACK, ONLY_SENSE, Choices, Names
 from wsdgpu.lexicon.finder import Finder
 from wsdgpu.lexicon.sense_index import POS
 from wsdgpu.models.all_words import AllWordsModel
@@ -26,26 +26,29 @@ from wsdgpu_kernels.text.annotated import Occurrences
 
 
 class Vocabulary(Protocol):
-    """Words go by their places in `names`."""
+    """Some words, with the means to find them and to choose their senses. A word's number is its place in `names`."""
 
     pipeline: Pipeline
     names: Names
 
     def find(self, passages: Passages) -> tuple[Occurrences, Array]:
-        """The occurrences in running text, annotated and in order, and their words."""
+        """Give the occurrences in running text, in order and with the text around them tagged, and their words."""
+
+    def parse(self, passages: Passages, occurrences: Occurrences) -> None:
+        """Parse what `choose` needs for those of the found occurrences that are to be labeled, unless `find` has."""
 
     def spellings(self, lemma: str) -> set[str]:
-        """What to look for in a text that is said to hold a word."""
+        """Give the forms to look for in a text that is said to hold a word."""
 
     def named(self, mentions: list[Mention]) -> np.ndarray:
-        """The word that each example means, or NO_WORD."""
+        """Give the word that each example means, or NO_WORD."""
 
-    def probabilities(self, passages: Passages, occurrences: Occurrences, word: Array) -> Array:
-        """A row for each of at least one occurrence, with zeros past its word's senses."""
+    def choose(self, passages: Passages, occurrences: Occurrences, word: Array, ranks: int) -> Choices:
+        """Give up to `ranks` senses for each of at least one parsed occurrence."""
 
 
 def open_vocabulary(model: Model | AllWordsModel, device: Device, *, all_words: bool) -> Vocabulary:
-    """With `all_words`, the built-in model takes the words that a trained model lacks."""
+    """Put a model on a device. With `all_words`, the built-in model takes the words that a trained model lacks."""
     if not isinstance(model, Model):
         return WordNetWords(model, device)
     own = TrainedWords(model, device)
@@ -53,24 +56,30 @@ def open_vocabulary(model: Model | AllWordsModel, device: Device, *, all_words: 
 
 
 class TrainedWords:
+    """The vocabulary of a model that `train` made."""
+
     def __init__(self, model: Model, device: Device) -> None:
-        self.pipeline, self._words = Pipeline(model.pipeline, device), model.words
-        self._matcher, self._predictor = Matcher(self.pipeline, model.words), make_predictor(model, device)
+        self.pipeline = Pipeline(model.pipeline, device)
+        self._words = model.words
+        self._matcher = Matcher(self.pipeline, model.words)
+        self._predictor = make_predictor(model, device)
         self.names = Names(
-            strings(word.lemma for word in model.words),
-            np.array([POS_OF_USE.index(word.pos) if len(word.pos) == 1 else 0 for word in model.words]),
-            np.full(len(model.words), EXPERT),
-            model.sense_counts,
-            {"sense": strings(sense for word in model.words for sense in word.senses)},
+            lemmas=strings(word.lemma for word in model.words),
+            only_use=np.array([POS_OF_USE.index(word.pos) if len(word.pos) == 1 else 0 for word in model.words]),
+            source=np.where(model.sense_counts == 1, ONLY_SENSE, EXPERT),
+            sense_counts=model.sense_counts,
+            senses={"sense": strings(sense for word in model.words for sense in word.senses)},
         )
 
     def find(self, passages: Passages) -> tuple[Occurrences, Array]:
         found = self._matcher.forms.find(passages)
         self.pipeline.tag(passages, *surroundings(self.pipeline.device, found.occurrences, sparse.REACH))
         word = self._matcher.resolve(passages, found)
-        occurrences = found.take(word != NO_WORD).occurrences
+        is_word = word != NO_WORD
+        return found.take(is_word).occurrences, word[is_word]
+
+    def parse(self, passages: Passages, occurrences: Occurrences) -> None:
         self.pipeline.parse(passages, occurrences)
-        return occurrences, word[word != NO_WORD]
 
     def spellings(self, lemma: str) -> set[str]:
         return self._index.spellings(lemma)
@@ -78,8 +87,8 @@ class TrainedWords:
     def named(self, mentions: list[Mention]) -> np.ndarray:
         return np.array([self._index.find(*mention) for mention in mentions], np.int64)
 
-    def probabilities(self, passages: Passages, occurrences: Occurrences, word: Array) -> Array:
-        return self._predictor(passages, occurrences, word)
+    def choose(self, passages: Passages, occurrences: Occurrences, word: Array, ranks: int) -> Choices:
+        return Choices.likeliest(self.pipeline.device, self._predictor(passages, occurrences, word), ranks)
 
     @cached_property
     def _index(self) -> WordIndex:
@@ -87,40 +96,54 @@ class TrainedWords:
 
 
 class WordNetWords:
+    """The vocabulary of an all-words model, such as the built-in one."""
+
     def __init__(self, model: AllWordsModel, device: Device) -> None:
-        self.pipeline, self._index = Pipeline(model.pipeline, device), (index := model.index)
-        self.finder, self._predictor = (
-            Finder(self.pipeline, index),
-            SharedPredictor(device, model.experts, index, model.vectors),
-        )
+        index = model.index
+        self._index = index
+        self.pipeline = Pipeline(model.pipeline, device)
+        self.finder = Finder(self.pipeline, index)
+        self._predictor = SharedPredictor(device, model.experts, index, model.vectors)
+        source_without_expert = np.where(index.sense_counts == 1, ONLY_SENSE, FALLBACK)
         self.names = Names(
-            index.lemmas,
-            np.array([POS_OF_USE.index(pos) for pos in POS])[index.pos],
-            np.where(model.experts.has_expert, EXPERT, np.where(index.sense_counts == 1, ONLY_SENSE, FALLBACK)),
-            index.sense_counts.astype(np.int64),
-            {"sense": index.keys, "synset": index.synsets, "supersense": index.supersenses},
+            lemmas=index.lemmas,
+            only_use=np.array([POS_OF_USE.index(pos) for pos in POS])[index.pos],
+            source=np.where(model.experts.has_expert, EXPERT, source_without_expert),
+            sense_counts=index.sense_counts.astype(np.int64),
+            senses={"sense": index.keys, "synset": index.synsets, "supersense": index.supersenses},
         )
 
     def find(self, passages: Passages) -> tuple[Occurrences, Array]:
         return self.finder.find(passages)
+
+    def parse(self, passages: Passages, occurrences: Occurrences) -> None:
+        """The finder has parsed all the text."""
 
     def spellings(self, lemma: str) -> set[str]:
         return spellings_of(lemma, self.pipeline)
 
     def named(self, mentions: list[Mention]) -> np.ndarray:
         """A given part of speech binds. The tagger's gives way to the commonest if WordNet lacks the word in it."""
-        names = [one.lemma or morphology().lemma(plain(one.form), one.pos or one.tagged_pos) for one in mentions]
-        words = self._index.words_named(strings(map(plain, names)))
-        for row in np.flatnonzero((words == NO_WORD).all(axis=1)).tolist():
-            names[row] = morphology().lemma(plain(names[row]), mentions[row].pos or mentions[row].tagged_pos)
-        words = self._index.words_named(strings(map(plain, names)))
-        wanted = np.array([POS.find(one.pos or one.tagged_pos) for one in mentions])[:, None] == np.arange(len(POS))
-        is_open = (words != NO_WORD) & (wanted | np.array([one.pos is None for one in mentions])[:, None])
-        merit = np.where(is_open, np.where(wanted, np.inf, self._index.frequency[words]), -np.inf)
-        return np.where(is_open.any(axis=1), words[np.arange(len(words)), merit.argmax(axis=1)], NO_WORD)
+        pos = [mention.pos or mention.tagged_pos for mention in mentions]
+        lemmas = []
+        for mention, own_pos in zip(mentions, pos, strict=True):
+            lemmas.append(plain(mention.lemma or morphology().lemma(plain(mention.form), own_pos)))
+        words = self._index.words_named(strings(lemmas))
+        # A lemma that WordNet lacks may be an inflected form.
+        unknown = np.flatnonzero((words == NO_WORD).all(axis=1)).tolist()
+        if unknown:
+            base_forms = strings(plain(morphology().lemma(lemmas[row], pos[row])) for row in unknown)
+            words[unknown] = self._index.words_named(base_forms)
 
-    def probabilities(self, passages: Passages, occurrences: Occurrences, word: Array) -> Array:
-        return self._predictor(passages, occurrences, word)
+        is_own_pos = np.array([POS.find(own_pos) for own_pos in pos])[:, None] == np.arange(len(POS))
+        may_change_pos = np.array([mention.pos is None for mention in mentions])[:, None]
+        is_possible = (words != NO_WORD) & (is_own_pos | may_change_pos)
+        preference = np.where(is_own_pos, np.inf, self._index.frequency[words])
+        best = np.where(is_possible, preference, -np.inf).argmax(axis=1)
+        return np.where(is_possible.any(axis=1), words[np.arange(len(words)), best], NO_WORD)
+
+    def choose(self, passages: Passages, occurrences: Occurrences, word: Array, ranks: int) -> Choices:
+        return Choices.likeliest(self.pipeline.device, self._predictor(passages, occurrences, word), ranks)
 
 
 class Layered:
@@ -129,48 +152,49 @@ class Layered:
     def __init__(self, own: TrainedWords, rest: WordNetWords) -> None:
         if own.pipeline.name != rest.pipeline.name:
             raise WsdError(f"only a model of English can stand before the built-in one, not one of {own.pipeline.name}")
-        self.pipeline, self.names = own.pipeline, own.names.followed_by(rest.names)
-        self._own, self._rest, self._count = own, rest, len(own.names.lemmas)
+        self.pipeline = own.pipeline
+        self.names = own.names.followed_by(rest.names)
+        self._own = own
+        self._rest = rest
+        self._own_count = len(own.names.lemmas)
 
     def find(self, passages: Passages) -> tuple[Occurrences, Array]:
-        device, xp = self.pipeline.device, self.pipeline.device.xp
-        # The trained model's parse stops early, and the full one must start afresh.
-        unparsed = passages.tokens.head.copy(), passages.tokens.relation.copy()
+        device = self.pipeline.device
+        xp = device.xp
         own, own_word = self._own.find(passages)
-        passages.tokens.head[:], passages.tokens.relation[:] = unparsed
+        own_tokens, _ = device.ranges(own.first, own.last + 1 - own.first)
         taken = xp.zeros(len(passages.start), np.uint8)
-        taken[device.ranges(own.first, own.last + 1 - own.first)[0]] = 1
-        rest, word = self._rest.finder.find(passages, taken)
+        taken[own_tokens] = 1
+        rest, rest_word = self._rest.finder.find(passages, taken)
         both = Occurrences(*(xp.concatenate(columns) for columns in zip(own, rest, strict=True)))
+        word = xp.concatenate([own_word, self._own_count + rest_word])
         order = xp.argsort(both.first)
-        return both.take(order), xp.concatenate([own_word, self._count + word])[order]
+        return both.take(order), word[order]
+
+    def parse(self, passages: Passages, occurrences: Occurrences) -> None:
+        self._rest.parse(passages, occurrences)
 
     def spellings(self, lemma: str) -> set[str]:
         return self._own.spellings(lemma)
 
     def named(self, mentions: list[Mention]) -> np.ndarray:
-        own, rest = self._own.named(mentions), self._rest.named(mentions)
-        return np.where((own == NO_WORD) & (rest != NO_WORD), self._count + rest, own)
+        own = self._own.named(mentions)
+        rest = self._rest.named(mentions)
+        return np.where((own == NO_WORD) & (rest != NO_WORD), self._own_count + rest, own)
 
-    def probabilities(self, passages: Passages, occurrences: Occurrences, word: Array) -> Array:
-        is_own, xp = word < self._count, self.pipeline.device.xp
-        own = probabilities_where(is_own, self._own, passages, occurrences, word)
-        rest = probabilities_where(~is_own, self._rest, passages, occurrences, word - self._count)
-        narrow, wide = sorted((own, rest), key=lambda part: part.shape[1])
-        xp.add(wide[:, : narrow.shape[1]], narrow, out=wide[:, : narrow.shape[1]])
-        return wide
+    def choose(self, passages: Passages, occurrences: Occurrences, word: Array, ranks: int) -> Choices:
+        choices = Choices.none(len(word), ranks)
+        is_own = word < self._own_count
+        choose_where(is_own, self._own, passages, occurrences, word, choices)
+        choose_where(~is_own, self._rest, passages, occurrences, word - self._own_count, choices)
+        return choices
 
 
-def probabilities_where(
-    chosen: Array, vocabulary: Vocabulary, passages: Passages, occurrences: Occurrences, word: Array
-) -> Array:
-    """The other occurrences get rows of zeros."""
-    xp = vocabulary.pipeline.device.xp
-    if not bool(chosen.any()):
-        return xp.zeros((len(word), 1), np.float32)
-    if bool(chosen.all()):
-        return vocabulary.probabilities(passages, occurrences, word)
-    found = vocabulary.probabilities(passages, occurrences.take(chosen), word[chosen])
-    probabilities = xp.zeros((len(word), found.shape[1]), np.float32)
-    probabilities[chosen] = found
-    return probabilities
+def choose_where(
+    is_chosen: Array, vocabulary: Vocabulary, passages: Passages, occurrences: Occurrences, word: Array, out: Choices
+) -> None:
+    """Let `vocabulary` fill the rows of `out` where `is_chosen` is true."""
+    rows = np.flatnonzero(vocabulary.pipeline.device.get(is_chosen))
+    if len(rows):
+        ranks = out.senses.shape[1]
+        out.fill(rows, vocabulary.choose(passages, occurrences.take(is_chosen), word[is_chosen], ranks))

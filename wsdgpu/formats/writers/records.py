@@ -13,26 +13,13 @@ import pyarrow.parquet as pq
 from wsdgpu.core.schemas import RECORDS
 from wsdgpu.formats.keys import write_answers
 from wsdgpu.formats.writers.json_text import json_lines, json_values
+from wsdgpu.formats.writers.parquet import write_parquet
 from wsdgpu.formats.writers.xlsx import is_records_workbook, write_xlsx
 
-ROW_GROUP_BYTES = 16 << 20
 ANSWER_ENDINGS = (".ans", ".key")  # their tables have an `item` column too
 # What a spreadsheet would run: anything after =, or after a sign or @ unless the cell is a plain number.
 FORMULA = r"^(\s*(?:=|[-+@][0-9.]*[^0-9.]))"
 OWN_OPENING = re.compile(rb'"doc","start","end","text","lemma",|\{"doc":.*,"start":.*,"lemma":.*,"source":|\Z')
-
-
-def write_parquet(file: BinaryIO, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
-    with pq.ParquetWriter(file, schema, compression="zstd") as writer:
-        held, size = [], 0
-        for table in filter(len, tables):
-            held.append(table)
-            size += table.nbytes + 4096  # a table of few rows still costs memory
-            if size >= ROW_GROUP_BYTES:
-                writer.write_table(pa.concat_tables(held))
-                held, size = [], 0
-        if held:
-            writer.write_table(pa.concat_tables(held))
 
 
 def write_jsonl(file: BinaryIO, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
