@@ -1,5 +1,6 @@
 """Errors that users can fix."""
 
+import re
 from importlib import import_module
 from types import ModuleType
 
@@ -21,6 +22,12 @@ class InputError(WsdError):
         self.line = line
         self.cause = cause
         self.unit = unit
+
+    @classmethod
+    def at(cls, place: str, cause: str) -> "InputError":
+        """The error for an example, from its column `place`, which holds a value such as "train.csv, line 12"."""
+        parts = re.fullmatch(r"(.*), (line|row) (\d+)", place, re.DOTALL)
+        return cls(parts[1], int(parts[3]), cause, parts[2]) if parts else cls(place, None, cause)
 
     def __str__(self) -> str:
         if self.line is None:

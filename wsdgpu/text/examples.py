@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wsdgpu.core.arrays import arrow_numbers, numbers, spans_within
-from wsdgpu.core.errors import WsdError
+from wsdgpu.core.errors import InputError
 from wsdgpu.text.pipeline import Pipeline
 from wsdgpu.text.tokenizer import Passages
 from wsdgpu.text.words import Forms
@@ -44,7 +44,9 @@ def chunks(pipeline: Pipeline, examples: pa.Table) -> Iterator[Chunk]:
         first = xp.searchsorted(passages.end, (base + device.put(starts[rows])).astype(np.int32), side="right")
         last = xp.searchsorted(passages.start, (base + device.put(ends[rows])).astype(np.int32)) - 1
         if len(empty := np.flatnonzero(device.get(last < first))):
-            raise WsdError(f"{examples['place'][rows.start + empty[0]]}: there is no word at the marked place")
+            raise InputError.at(
+                examples["place"][rows.start + empty[0]].as_py(), "there is no word at the marked place"
+            )
         yield Chunk(rows, passages, passages.occurrences(device, first.astype(np.int64), last.astype(np.int64)))
 
 
@@ -106,7 +108,8 @@ def _find(pipeline: Pipeline, examples: pa.Table, spellings: dict[str, Collectio
     found = []
     for row, (lemma, candidates) in enumerate(zip(lemmas, places, strict=True)):
         if not candidates:
-            raise WsdError(f"{examples['place'][row]}: {lemma!r} is not in the text; put <head> and </head> around it")
+            cause = f"{lemma!r} is not in the text; put <head> and </head> around it"
+            raise InputError.at(examples["place"][row].as_py(), cause)
         # "US" does not mean the "us" beside it.
         in_capitals = [place for place in candidates if place[0] and lemma.isupper()]
         found += [(row, start, end) for _, start, end in in_capitals or candidates]
