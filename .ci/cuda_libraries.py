@@ -44,7 +44,9 @@ def load_cupys_libraries() -> None:
 def compile_as_cupy_does(architecture: int) -> None:
     """This takes NVRTC and the toolkit's headers."""
     core = cupy._core.core
-    options = core.add_cupy_include_dirs(core.add_runtime_include_dirs(("--std=c++17",)))
+    options = core.add_cupy_include_dirs(
+        core.add_runtime_include_dirs(("--std=c++17", "--device-as-default-execution-space"))
+    )
     # CuPy's public function for this would ask the driver for the current device.
     cupy.cuda.compiler._NVRTCProgram(CUPY_KERNEL).compile((*options, f"-arch=compute_{architecture}"))
 

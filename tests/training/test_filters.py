@@ -9,6 +9,7 @@ from wsdgpu import Settings, sample
 from wsdgpu.core.settings import LEARNERS
 from wsdgpu.core.stopwatch import Stopwatch
 from wsdgpu.formats.labeled import read_examples
+from wsdgpu.learners.neighbors_selection import fit_neighbors
 from wsdgpu.training.filters import NO_SENSE, Proposals, in_ratio, keep
 from wsdgpu.training.gathering import gather_training_set
 from wsdgpu.training.trainer import train_model
@@ -32,25 +33,29 @@ def test_the_ratio_filter_keeps_the_surest_in_the_labeled_proportions(labeled, o
         assert confidence[kept & (sense == one)].min(initial=1) >= confidence[~kept & (sense == one)].max(initial=0)
 
 
-@pytest.mark.parametrize(("distance", "limit"), [("mismatches", 6), ("weighted", 0.3)])
+@pytest.mark.parametrize(
+    ("selection", "distance", "limit"),
+    [("none", "mismatches", 6), ("none", "weighted", 0.3), ("forward", "mismatches", 1), ("forward", "weighted", 0.01)],
+)
 @pytest.mark.parametrize("agreement", [False, True])
-def test_the_quality_filter_matches_the_slow_version(cpu, distance, limit, agreement):
+def test_the_quality_filter_measures_over_the_selected_features(cpu, selection, distance, limit, agreement):
     words = [random_word(seed) for seed in range(3)]
-    rows, expected = symbol_rows(cpu, words), []
+    rows = symbol_rows(cpu, words)
+    settings = Settings(distance=distance, max_distance=limit, agreement=agreement, selection=selection, neighbors=3)
+    is_selected = fit_neighbors(rows, rows.labeled, settings).weights > 0
+    assert is_selected.all() == (selection == "none")
     proposed = np.random.default_rng(0).integers(NO_SENSE, 3, (3, 60))
-    for (values, senses, pool), own in zip(words, proposed, strict=True):
-        weights = gain_ratios(values, senses)
+    expected = []
+    for (values, senses, pool), own, selected in zip(words, proposed, is_selected, strict=True):
+        weights = gain_ratios(values, senses) * selected
         for row, sense in zip(pool, own, strict=True):
-            nearest = ((values != row) @ (weights if distance == "weighted" else np.ones(20))).min()
+            nearest = ((values != row) @ (weights if distance == "weighted" else 1.0 * selected)).min()
             agreed = not agreement or ib1(values, senses, weights, row, 3) == sense
             expected.append(sense != NO_SENSE and nearest < limit and agreed)
-    settings = Settings(distance=distance, max_distance=limit, agreement=agreement, selection="none", neighbors=3)
     kept = keep(rows, Proposals(proposed.ravel(), np.ones(180)), settings)
-    assert 0 < sum(expected) < 120
-    assert (kept.row.tolist(), kept.sense.tolist()) == (
-        rows.pool[expected].tolist(),
-        proposed.ravel()[expected].tolist(),
-    )
+    assert 0 < sum(expected) < (proposed != NO_SENSE).sum()
+    assert kept.row.tolist() == rows.pool[expected].tolist()
+    assert kept.sense.tolist() == proposed.ravel()[expected].tolist()
 
 
 @pytest.mark.parametrize("learner", LEARNERS)

@@ -1,6 +1,6 @@
 """The experiments of Kübler and Zhekova (2009) on Senseval-3: Tables 3 to 6, and accuracy by quality threshold."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,36 +10,33 @@ from wsdgpu.core.device import Device
 from wsdgpu.core.settings import Settings
 from wsdgpu.evaluation import kuebler2009_figures as paper
 from wsdgpu.evaluation.datasets import Datasets
-from wsdgpu.evaluation.kuebler2009_study import Outcome, Part, Study
+from wsdgpu.evaluation.kuebler2009_study import Experiment, Outcome, Part, Study
 from wsdgpu.evaluation.reporting import Beside, Report
-from wsdgpu.learners.neighbors import Answers
-from wsdgpu.training.filters import keep, nearest_distances
-from wsdgpu_kernels.features.symbols import SYMBOLS
+from wsdgpu.evaluation.scorer import Answer
+from wsdgpu.learners.neighbors import Answers, NeighborExperts
+from wsdgpu.training.filters import NO_SENSE, keep, nearest_distances, ranks_within
 
-THRESHOLDS = {"mismatches": (0, 2, 4, 6, 8, 10, 12, 14), "weighted": (0, 0.25, 0.5, 0.75, 1, 1.5, 2)}
+THRESHOLDS = {"mismatches": (0, 1, 2, 3, 4), "weighted": (0, 0.01, 0.1, 0.25, 0.5)}
 SELECTIONS = {False: "selected on training data", True: "oracle, selected on the test set"}
+FEW = f"quality, the nearest {paper.MOST_ADDED} of each word"
 
 
 def reproduce(datasets: Datasets, report: Report, device: Device, settings: Settings) -> None:
+    """Run all the experiments, and add their tables and plots to the report."""
     study = Study(datasets, device, settings)
-
-    def filtered(**changes: Any) -> Callable[[Part], Answers]:
-        return lambda part: part.rows.with_added(keep(part.rows, part.proposals, replace(settings, **changes)))
-
-    matched = _threshold_as_in_paper(study)
-    experiments = {
-        "supervised": lambda part: part.rows.labeled,
-        "unsupervised": lambda part: keep(part.rows, part.proposals, replace(settings, filter="none")),
-        "all": filtered(filter="none"),
-        "ratio": filtered(filter="ratio"),
-        "quality": filtered(max_distance=matched),
-        "quality, as printed": filtered(max_distance=paper.THRESHOLD),
-        "quality, as printed, weighted": filtered(max_distance=paper.THRESHOLD, distance="weighted"),
+    unfiltered = replace(settings, filter="none")
+    experiments: dict[str, Experiment] = {
+        "supervised": lambda part, _: part.rows.labeled,
+        "unsupervised": lambda part, _: keep(part.rows, part.proposals, unfiltered),
+        "all": _filtered(unfiltered),
+        "ratio": _filtered(settings, filter="ratio"),
+        "quality": _filtered(settings, max_distance=paper.THRESHOLD),
+        "quality, weighted": _filtered(settings, max_distance=paper.THRESHOLD, distance="weighted"),
+        FEW: _nearest_few,
     }
-    outcomes = {
-        oracle: {name: study.run(stored, oracle=oracle) for name, stored in experiments.items()}
-        for oracle in SELECTIONS
-    }
+    outcomes = {}
+    for oracle in SELECTIONS:
+        outcomes[oracle] = {name: study.run(one, oracle=oracle) for name, one in experiments.items()}
     report.note("# Kübler and Zhekova (2009)")
     report.note(
         "Accuracy in percent on the Senseval-3 test set, with the paper's figures in brackets. An oracle chooses "
@@ -47,84 +44,123 @@ def reproduce(datasets: Datasets, report: Report, device: Device, settings: Sett
     )
     _table_3(report, study)
     _table_4(report, study, outcomes)
-    report.note(
-        f"'quality' keeps examples with fewer than {matched} mismatches, the threshold that keeps most nearly the "
-        f"paper's number. 'As printed' is the paper's threshold of {paper.THRESHOLD}."
-    )
-    systems = [(name, *(Beside(None, figure) for figure in figures)) for name, figures in paper.TABLE_5.items()]
-    for oracle, label in SELECTIONS.items():
-        systems.append((f"knn, {label}", *_beside(study, outcomes[oracle]["supervised"], paper.TABLE_4["supervised"])))
-    report.table("table5", "Table 5: the best systems of Senseval-3", ["System", "Coarse", "Fine"], systems)
+    _table_5(report, study, outcomes)
     for oracle in SELECTIONS:
         _table_6(report, study, outcomes[oracle], oracle)
-    _thresholds(report, study, filtered)
+    _thresholds(report, study, settings)
     _lesk(report, study)
 
 
-def _threshold_as_in_paper(study: Study) -> int:
-    """The paper does not say what its distance counts, so go by how many examples it kept."""
-    distances = np.concatenate([nearest_distances(part.rows, part.rows.pool, "mismatches") for part in study.parts])
-    return min(range(SYMBOLS + 1), key=lambda limit: abs((distances < limit).sum() - paper.ADDED["quality"]))
+def _filtered(settings: Settings, **changes: Any) -> Experiment:
+    """The experiment that stores the labeled rows, and those that pass a filter."""
+    changed = replace(settings, **changes)
+    return lambda part, supervised: part.rows.with_added(keep(part.rows, part.proposals, changed, supervised))
 
 
-def _beside(study: Study, outcome: Outcome, printed: Any, word: str | None = None) -> list[Beside]:
-    return list(map(Beside, study.accuracy(outcome.answers, word), printed))
+def _nearest_few(part: Part, supervised: NeighborExperts) -> Answers:
+    """The quality filter, held to as many examples a word as the paper added. Ties go by the annotator's confidence."""
+    is_offered = part.proposals.sense != NO_SENSE
+    row = part.rows.pool[is_offered]
+    distances = nearest_distances(part.rows, supervised, row, "mismatches")
+    ranks = ranks_within(part.rows.word[row], distances, -part.proposals.confidence[is_offered])
+    is_kept = (distances < paper.THRESHOLD) & (ranks < paper.MOST_ADDED)
+    return part.rows.with_added(Answers(row[is_kept], part.proposals.sense[is_offered][is_kept]))
+
+
+def _beside(ours: Sequence[float], printed: Sequence[float | None]) -> list[Beside]:
+    return [Beside(*pair) for pair in zip(ours, printed, strict=True)]
 
 
 def _table_3(report: Report, study: Study) -> None:
-    labeled, pooled = len(study.data.inventory.examples), len(study.data.pools.examples)
-    counts = labeled, pooled - study.from_corpora, study.from_corpora, labeled + pooled, len(study.key)
-    rows = [(name, Beside(ours, printed)) for ours, (name, printed) in zip(counts, paper.TABLE_3.items(), strict=True)]
-    report.table("table3", "Table 3: examples", ["Source", "Examples"], rows)
+    labeled = len(study.data.inventory.examples)
+    pooled = len(study.data.pools.examples)
+    counts = [labeled, pooled - study.from_corpora, study.from_corpora, labeled + pooled, len(study.key)]
+    cells = _beside(counts, list(paper.TABLE_3.values()))
+    report.table("table3", "Table 3: examples", ["Source", "Examples"], zip(paper.TABLE_3, cells, strict=True))
 
 
 def _table_4(report: Report, study: Study, outcomes: dict[bool, dict[str, Outcome]]) -> None:
-    first = {name: word.senses[0] for word in study.words for name in study.tests[word.name]["id"].to_pylist()}
-    rows = [["most frequent sense", None, *_beside(study, Outcome(first, {}), paper.MOST_FREQUENT), None, None]]
+    most_frequent = {}
+    for word in study.words:
+        most_frequent.update(dict.fromkeys(study.tests[word.name]["id"].to_pylist(), word.senses[0]))
+    baseline = _beside(study.accuracy(most_frequent), paper.MOST_FREQUENT)
+    rows = [["most frequent sense", None, *baseline, None, None, None]]
     for name in outcomes[False]:
-        printed = paper.TABLE_4.get(name, (None, None))
-        added = Beside(sum(outcomes[False][name].added.values()), paper.ADDED.get(name))
-        rows.append([name, added, *(cell for one in outcomes.values() for cell in _beside(study, one[name], printed))])
-    columns = ["Experiment", "Added", "Coarse", "Fine", "Oracle, coarse", "Oracle, fine"]
+        papers_name = name.partition(",")[0]
+        row: list[Any] = [name]
+        for oracle in SELECTIONS:
+            outcome = outcomes[oracle][name]
+            row.append(Beside(sum(outcome.added.values()), paper.ADDED.get(papers_name)))
+            row += _beside(study.accuracy(outcome.answers), paper.TABLE_4[papers_name])
+        rows.append(row)
+    columns = ["Experiment", "Added", "Coarse", "Fine", "Oracle, added", "Oracle, coarse", "Oracle, fine"]
     report.table("table4", "Table 4: the five experiments", columns, rows)
+    report.note(
+        f"'quality' keeps the examples that differ from a labeled one in fewer than {paper.THRESHOLD} of the features "
+        "that the supervised experts selected. 'Weighted' sums those features' gain ratios instead, as TiMBL does."
+    )
     fine = {"the paper": {name: figures[1] for name, figures in paper.TABLE_4.items()}}
     for oracle, label in SELECTIONS.items():
-        fine[label] = {name: study.accuracy(outcomes[oracle][name].answers)[1] for name in paper.TABLE_4}
+        fine[label] = {name: study.accuracy(outcomes[oracle][name].answers).fine for name in paper.TABLE_4}
     report.note("From best to worst at fine grain:")
     report.note("\n".join(f"- {label}: {_best_first(figures)}" for label, figures in fine.items()))
     report.data["added"] = {name: outcomes[False][name].added for name in ("all", "ratio", "quality")}
 
 
 def _best_first(figures: dict[str, float]) -> str:
-    levels = sorted(set(figures.values()), reverse=True)
-    return " > ".join(" = ".join(name for name in figures if figures[name] == level) for level in levels)
+    """Such as "a > b = c"."""
+    levels = []
+    for level in sorted(set(figures.values()), reverse=True):
+        levels.append(" = ".join(name for name in figures if figures[name] == level))
+    return " > ".join(levels)
+
+
+def _table_5(report: Report, study: Study, outcomes: dict[bool, dict[str, Outcome]]) -> None:
+    rows = [[name, Beside(None, coarse), Beside(None, fine)] for name, (coarse, fine) in paper.TABLE_5.items()]
+    for oracle, label in SELECTIONS.items():
+        accuracy = study.accuracy(outcomes[oracle]["supervised"].answers)
+        rows.append([f"knn, {label}", *_beside(accuracy, paper.TABLE_4["supervised"])])
+    report.table("table5", "Table 5: the best systems of Senseval-3", ["System", "Coarse", "Fine"], rows)
 
 
 def _table_6(report: Report, study: Study, outcomes: dict[str, Outcome], oracle: bool) -> None:
+    """What a few added examples do to each word that the paper or we add any to."""
     rows = []
+    changes = []  # in fine accuracy, for the paper's words
     for word in study.words:
         added, *printed = paper.TABLE_6.get(word.lemma, [None] * 5)
-        if added or outcomes["quality"].added[word.name]:
-            before = _beside(study, outcomes["supervised"], printed[:2], word.name)
-            after = _beside(study, outcomes["quality"], printed[2:], word.name)
-            rows.append([word.name, Beside(outcomes["quality"].added[word.name], added), *before, *after])
+        ours_added = outcomes[FEW].added[word.name]
+        before = study.accuracy(outcomes["supervised"].answers, word.name)
+        after = study.accuracy(outcomes[FEW].answers, word.name)
+        if added or ours_added:
+            rows.append([word.name, Beside(ours_added, added), *_beside([*before, *after], printed)])
+        if added:
+            changes.append(after.fine - before.fine)
     columns = ["Word", "Added", "Baseline, coarse", "Baseline, fine", "Filtered, coarse", "Filtered, fine"]
-    title = f"Table 6: words to which the quality filter adds examples ({SELECTIONS[oracle]})"
-    report.table("table6" + "_oracle" * oracle, title, columns, rows)
+    title = f"Table 6: {FEW} ({SELECTIONS[oracle]})"
+    report.table("table6_oracle" if oracle else "table6", title, columns, rows)
+    printed_changes = [after - before for _, _, before, _, after in paper.TABLE_6.values()]
+    report.note(f"Of the paper's words, at fine grain: {_tally(changes)} (in the paper, {_tally(printed_changes)}).")
 
 
-def _thresholds(report: Report, study: Study, filtered: Callable[..., Callable[[Part], Answers]]) -> None:
-    rows: list[list[Any]] = []
+def _tally(changes: list[float]) -> str:
+    signs = np.sign(changes).tolist()
+    return f"{signs.count(1)} gain, {signs.count(0)} stay and {signs.count(-1)} lose"
+
+
+def _thresholds(report: Report, study: Study, settings: Settings) -> None:
+    rows = []
     with report.plot("thresholds", "Accuracy against the quality threshold", len(THRESHOLDS)) as panels:
         for axes, (distance, limits) in zip(panels, THRESHOLDS.items(), strict=True):
             for agreement, label in ((False, "the annotator's senses"), (True, "only where knn agrees")):
+                curve = []
                 for limit in limits:
-                    outcome = study.run(filtered(distance=distance, max_distance=limit, agreement=agreement))
+                    outcome = study.run(_filtered(settings, distance=distance, max_distance=limit, agreement=agreement))
+                    accuracy = study.accuracy(outcome.answers)
                     kept = sum(outcome.added.values())
-                    rows.append(
-                        [distance, f"{limit:g}", "yes" if agreement else "no", kept, *study.accuracy(outcome.answers)]
-                    )
-                axes.plot(limits, [row[-1] for row in rows[-len(limits) :]], marker="o", label=label)
+                    rows.append([distance, f"{limit:g}", "yes" if agreement else "no", kept, *accuracy])
+                    curve.append(accuracy.fine)
+                axes.plot(limits, curve, marker="o", label=label)
             axes.set(xlabel=f"keep below this distance ({distance})", ylabel="fine accuracy (%)")
             axes.legend()
         columns = ["Distance", "Below", "Agreement", "Kept", "Coarse", "Fine"]
@@ -132,15 +168,20 @@ def _thresholds(report: Report, study: Study, filtered: Callable[..., Callable[[
 
 
 def _lesk(report: Report, study: Study) -> None:
-    """With no training data: the candidates are all the senses in the task's dictionary."""
-    answers: dict[str, dict[str, Any]] = {"Lesk": {}, "a random sense (expected)": {}, "the lowest sense number": {}}
+    """The annotator with no training data: the candidates are all the senses in the task's dictionary."""
+    by_lesk: dict[str, Answer] = {}
+    by_chance: dict[str, Answer] = {}
+    by_number: dict[str, Answer] = {}
     for word in study.words:
-        test, candidates = study.tests[word.name], study.lesk.candidates(word.name, word.lemma, word.pos)
-        if candidates:
-            best = study.lesk.rank(candidates, study.lesk.context_of_examples(test)).order[:, 0]
-            for name, place in zip(test["id"].to_pylist(), best, strict=True):
-                choices = candidates[place].sense, [(one.sense, 1.0) for one in candidates], candidates[0].sense
-                for given, choice in zip(answers.values(), choices, strict=True):
-                    given[name] = choice
-    rows = [(name, *study.accuracy(given)) for name, given in answers.items()]
+        test = study.tests[word.name]
+        candidates = study.lesk.candidates(word.name, word.lemma, word.pos)
+        if not candidates:
+            continue
+        ranking = study.lesk.rank(candidates, study.lesk.context_of_examples(test))
+        for name, best in zip(test["id"].to_pylist(), ranking.order[:, 0], strict=True):
+            by_lesk[name] = candidates[best].sense
+            by_chance[name] = [(candidate.sense, 1.0) for candidate in candidates]
+            by_number[name] = candidates[0].sense
+    choices = {"Lesk": by_lesk, "a random sense (expected)": by_chance, "the lowest sense number": by_number}
+    rows = [(name, *study.accuracy(answers)) for name, answers in choices.items()]
     report.table("lesk", "The annotator on the test set", ["Choice", "Coarse", "Fine"], rows)

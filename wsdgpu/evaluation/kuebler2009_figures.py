@@ -16,6 +16,7 @@ TABLE_4 = {
     "quality": (79.4, 75.0),
 }
 THRESHOLD = 2
+MOST_ADDED = 6  # to one word by the quality filter
 ADDED = {"supervised": 0, "unsupervised": 175_266, "all": 175_266, "quality": 141}
 TABLE_5 = {"nusels": (78.8, 72.4), "htsa3": (79.3, 72.9), "IRST-Kernels": (79.5, 72.6)}
 # Examples added, the baseline's accuracies, and those with the quality filter.

@@ -1,5 +1,6 @@
-"""Kübler and Zhekova's filters, which decide what is kept of any annotator's labels, and learning from what is."""
+"""The filters of Kübler and Zhekova (2009), which decide which of an annotator's labels are kept."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from wsdgpu.core.settings import Settings
 from wsdgpu.learners.batch import Batch
 from wsdgpu.learners.final import fit_experts
 from wsdgpu.learners.linear_experts import LinearExperts
-from wsdgpu.learners.neighbors import Answers, Memory, NeighborExperts, NeighborPredictor, SymbolRows, fixed_point
+from wsdgpu.learners.neighbors import Answers, Memory, NeighborExperts, SymbolRows, classify_rows, fixed_point
 from wsdgpu.learners.neighbors_selection import fit_neighbors
 from wsdgpu_kernels.learners.linear import Subsets
 from wsdgpu_kernels.learners.neighbors import UNIT
@@ -25,67 +26,95 @@ class Proposals(NamedTuple):
 
     @classmethod
     def none(cls, count: int) -> "Proposals":
+        """Return `count` rows with no label."""
         return cls(np.full(count, NO_SENSE), np.zeros(count))
 
     def part(self, start: int, stop: int) -> "Proposals":
+        """Return the rows from `start` up to `stop`."""
         return Proposals(self.sense[start:stop], self.confidence[start:stop])
 
 
-def keep(rows: SymbolRows, proposals: Proposals, settings: Settings) -> Answers:
-    """The pool rows that pass the filter, with the annotator's senses."""
-    offered = proposals.sense != NO_SENSE
-    row = rows.pool[offered]
-    sense, confidence = proposals.sense[offered], proposals.confidence[offered]
-    if settings.agreement:
-        agreed = _supervised_senses(rows, row, settings) == sense
-        row, sense, confidence = row[agreed], sense[agreed], confidence[agreed]
-    kept = np.ones(len(row), bool)
-    if settings.filter in ("quality", "auto"):
-        kept = nearest_distances(rows, row, settings.distance) < settings.max_distance
-    elif settings.filter == "ratio":
+def keep(
+    rows: SymbolRows, proposals: Proposals, settings: Settings, supervised: NeighborExperts | None = None
+) -> Answers:
+    """Return the pool rows that pass the filter that `settings` names, with the annotator's senses.
+
+    The quality filter and the test of agreement ask the experts of the labeled rows. Those are fitted here, unless
+    they are given as `supervised`.
+    """
+    is_offered = proposals.sense != NO_SENSE
+    row = rows.pool[is_offered]
+    sense = proposals.sense[is_offered]
+    confidence = proposals.confidence[is_offered]
+    by_quality = settings.filter in ("quality", "auto")
+    is_kept = np.ones(len(row), bool)
+    if by_quality or settings.agreement:
+        supervised = supervised or fit_neighbors(rows, rows.labeled, settings)
+        if settings.agreement:
+            support = classify_rows(rows, supervised, row).support
+            is_kept &= rows.device.get(support.argmax(axis=1)) == sense
+        if by_quality:
+            is_kept &= nearest_distances(rows, supervised, row, settings.distance) < settings.max_distance
+    if settings.filter == "ratio":
         labeled = np.zeros((len(rows.labels), rows.labels.senses.max()), np.int64)
         np.add.at(labeled, (rows.labels.answer_word, rows.labels.answer_sense), 1)
-        kept = in_ratio(labeled, rows.word[row], sense, confidence)
-    return Answers(row[kept], sense[kept])
+        left = np.flatnonzero(is_kept)
+        is_kept[left] = in_ratio(labeled, rows.word[row[left]], sense[left], confidence[left])
+    return Answers(row[is_kept], sense[is_kept])
 
 
 def in_ratio(labeled: np.ndarray, word: np.ndarray, sense: np.ndarray, confidence: np.ndarray) -> np.ndarray:
-    """Section 4.4: the largest whole multiple of the labeled counts, by word and sense, that the offers can fill.
+    """The ratio filter of section 4.4. Return whether each offered example is kept.
 
-    Senses with no offer are passed over, and a multiple below 1 may be a fraction. The most confident offers stay.
+    `labeled` counts the labeled examples by word and sense, and the other arrays describe the offers. A word keeps the
+    largest whole multiple of its labeled counts that the offers can fill. Senses with no offer are passed over, and a
+    multiple below 1 may be a fraction.
     """
-    kind = word * labeled.shape[1] + sense
-    offered = np.bincount(kind, minlength=labeled.size).reshape(labeled.shape)
-    scarcest = np.where(offered > 0, offered / np.maximum(labeled, 1), np.inf).argmin(axis=1, keepdims=True)
-    have, need = (np.take_along_axis(counts, scarcest, axis=1) for counts in (offered, np.maximum(labeled, 1)))
+    cell = word * labeled.shape[1] + sense
+    offered = np.bincount(cell, minlength=labeled.size).reshape(labeled.shape)
+    needed = np.maximum(labeled, 1)
+    multiples = np.where(offered > 0, offered / needed, np.inf)
+    scarcest = multiples.argmin(axis=1, keepdims=True)
+    have = np.take_along_axis(offered, scarcest, axis=1)
+    need = np.take_along_axis(needed, scarcest, axis=1)
     quota = np.where(have >= need, have // need * labeled, have * labeled // need)
-    order, rank = np.lexsort((-confidence, kind)), np.empty(len(kind), np.int64)
-    rank[order] = np.arange(len(kind)) - offsets_of(offered.ravel())[kind[order]]
-    return rank < quota.ravel()[kind]
+    return ranks_within(cell, -confidence) < quota.ravel()[cell]
 
 
-def nearest_distances(rows: SymbolRows, row: np.ndarray, kind: str) -> np.ndarray:
-    """Section 4.5: how far some rows are from their nearest labeled ones, over all 20 features."""
-    memory, word = Memory.of(rows, rows.labeled), rows.word[row]
-    weights, scale = fixed_point(memory.gain_ratios())
-    if kind == "mismatches":
-        weights[:], scale[:] = UNIT, UNIT
-    experts = NeighborExperts.of(memory, weights, np.ones(len(weights), np.int64))
-    predictor, put = NeighborPredictor(rows.device, experts, rows.labels.senses), rows.device.put
-    return rows.device.get(predictor.classify(put(word), rows.values[put(row)]).nearest) / scale[word]
+def ranks_within(group: np.ndarray, *keys: np.ndarray) -> np.ndarray:
+    """Return each item's place, from 0, among those of its group. They are ordered by the first key, then the next."""
+    order = np.lexsort((*reversed(keys), group))
+    first_of_group = offsets_of(np.bincount(group))
+    ranks = np.empty(len(group), np.int64)
+    ranks[order] = np.arange(len(group)) - first_of_group[group[order]]
+    return ranks
 
 
-def _supervised_senses(rows: SymbolRows, row: np.ndarray, settings: Settings) -> np.ndarray:
-    predictor = NeighborPredictor(rows.device, fit_neighbors(rows, rows.labeled, settings), rows.labels.senses)
-    put = rows.device.put
-    return rows.device.get(predictor.classify(put(rows.word[row]), rows.values[put(row)]).support.argmax(axis=1))
+def nearest_distances(rows: SymbolRows, supervised: NeighborExperts, row: np.ndarray, distance: str) -> np.ndarray:
+    """The quality of section 4.5. Return how far each of some rows is from the nearest labeled one of its word.
+
+    Only the features that the supervised experts have selected count. The `distance` is "mismatches", the number of
+    those that differ, or "weighted", the sum of their gain ratios.
+    """
+    if distance == "mismatches":
+        weights = np.where(supervised.weights > 0, UNIT, 0).astype(np.int32)
+        scale = np.full(len(weights), UNIT)
+    else:
+        weights = supervised.weights
+        _, scale = fixed_point(Memory.of(rows, rows.labeled).gain_ratios())
+    experts = replace(supervised, weights=weights, neighbors=np.ones(len(weights), np.int64))
+    nearest = classify_rows(rows, experts, row).nearest
+    return rows.device.get(nearest) / scale[rows.word[row]]
 
 
 def fit_linear(learner: str, batch: Batch, added: Answers, settings: Settings) -> LinearExperts:
-    """A linear learner on the labeled rows and some added ones."""
-    put, matrix = batch.device.put, batch.whole
-    start, stop = matrix.first_target[put(added.row)], matrix.first_target[put(added.row + 1)]
-    matrix.targets[batch.device.ranges(start, stop - start)[0]] = 0  # An earlier fit may have labeled these rows.
+    """Fit a linear learner to a batch's labeled rows and the added ones, whose targets this writes."""
+    put = batch.device.put
+    matrix = batch.whole
+    start = matrix.first_target[put(added.row)]
+    stop = matrix.first_target[put(added.row + 1)]
+    old_targets, _ = batch.device.ranges(start, stop - start)
+    matrix.targets[old_targets] = 0  # An earlier fit may have labeled these rows.
     matrix.targets[start + put(added.sense)] = 1
     rows = np.union1d(batch.labels.answer_row, added.row)
     edges = np.searchsorted(rows, batch.labels.first_row)
