@@ -8,7 +8,7 @@ from wsdgpu.core.stopwatch import Stopwatch
 from wsdgpu.formats.labeled import read_examples
 from wsdgpu.learners.bootstrap import Committee
 from wsdgpu.training.gathering import gather_training_set
-from wsdgpu.training.methods import linear_batch
+from wsdgpu.training.groups import linear_batch
 from wsdgpu_kernels.learners.linear import Subsets
 
 

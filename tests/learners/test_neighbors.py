@@ -15,7 +15,7 @@ from wsdgpu.learners import neighbors_selection
 from wsdgpu.learners.neighbors import Memory, NeighborPredictor
 from wsdgpu.learners.neighbors_selection import fit_neighbors
 from wsdgpu.training.gathering import gather_training_set
-from wsdgpu.training.methods import symbol_rows as featurize
+from wsdgpu.training.groups import symbol_rows as featurize
 
 needs_timbl = pytest.mark.skipif(not shutil.which("timbl"), reason="needs the timbl program")
 
@@ -71,7 +71,7 @@ def test_predictions_match_timbl_on_ties(cpu, tmp_path, k):
 def test_predictions_match_timbl_on_every_senseval3_instance(cpu, data, tmp_path):
     training = gather_training_set(read_examples(data("senseval3/EnglishLS.train")), (), (), Settings(), cpu)
     names = [word.name for word in training.inventory.words]
-    rows = featurize(training.pipeline, training.group(slice(0, len(names))), Settings(), Stopwatch())
+    rows = featurize(training.pipeline, training.group(slice(0, len(names))), Stopwatch())
     test = read_examples(data("senseval3/EnglishLS.test"), labeled=False)
     values = symbolic.of_examples(training.pipeline, test, Stopwatch())
     word = np.array([names.index(item) for item in test["item"].to_pylist()])

@@ -5,31 +5,31 @@ import wsdgpu
 from plain import random_batch
 from wsdgpu import sample
 from wsdgpu.core.settings import Settings
-from wsdgpu.training.teaching import Lesson, teach, topic_shift
+from wsdgpu.training.standardizing import Scaling
+from wsdgpu.training.teaching import TeachingData, teach, topic_shifts
 
 LABELED, POOL, SENSES = 24, 400, 6
 
 
-def lesson(cpu, helpful):
+def teaching_data(cpu, helpful):
     """A teacher whose dense block shows each row's true sense, or on the pool a wrong one."""
     student = random_batch(cpu, 4, senses=[SENSES], labeled=LABELED + POOL)
     truth = student.whole.targets.reshape(-1, 8).copy()
     student = random_batch(cpu, 4, senses=[SENSES], labeled=LABELED, pool=POOL)
     truth[LABELED:, :SENSES] = np.roll(truth[LABELED:, :SENSES], 0 if helpful else 1, axis=1)
     nothing = np.zeros((1, 0), np.float32)
-    return Lesson(student, student.with_dense(10 * truth), nothing, nothing)
+    return TeachingData(student, student.with_dense(10 * truth), Scaling(nothing, nothing), Settings.teacher_weight)
 
 
 @pytest.mark.parametrize("helpful", [True, False])
 def test_the_pool_is_kept_only_where_validation_supports_it(cpu, helpful):
-    experts, (report,), *_ = teach(lesson(cpu, helpful), Settings(method="distill"))
+    experts, _, (report,), _ = teach(teaching_data(cpu, helpful), Settings())
     assert report["validated"] == LABELED and report["added"] == POOL * helpful
     if helpful:
         assert report["right"] > report["right_with_no_pool"]
     else:
-        alone, *_ = teach(
-            Lesson(*[random_batch(cpu, 4, senses=[SENSES], labeled=LABELED)] * 2, *lesson(cpu, False)[2:]), Settings()
-        )
+        labeled = random_batch(cpu, 4, senses=[SENSES], labeled=LABELED)
+        alone = teach(teaching_data(cpu, False)._replace(student=labeled, teacher=labeled), Settings()).experts
         np.testing.assert_allclose(np.sort(experts.weights), np.sort(alone.weights), atol=1e-5)
 
 
@@ -54,14 +54,12 @@ def test_a_teachers_labels_can_go_through_the_ratio_filter(cpu):
     assert added[0] == 11 and added[1] in (0, 6)
 
 
-def test_the_topic_shift_is_the_distance_of_the_means_whatever_the_sample_size():
-    rng = np.random.default_rng(0)
-    for size in (5, 50):
-        for square in (0, 0.5):
-            shifts = [
-                topic_shift(rng.normal(size=(size, 160)), rng.normal(square**0.5, size=(200, 160))) for _ in range(20)
-            ]
-            assert np.mean(shifts) == pytest.approx(square, abs=0.03)
+@pytest.mark.parametrize("size", [5, 50])
+@pytest.mark.parametrize("square", [0, 0.5])
+def test_the_topic_shift_is_the_distance_of_the_means_whatever_the_sample_size(cpu, size, square):
+    batch = random_batch(cpu, 0, senses=[2] * 20, labeled=size, pool=30, dense=164)
+    batch.whole.dense.reshape(20, size + 30, -1)[:, size:] += square**0.5
+    assert topic_shifts(batch, 160).mean() == pytest.approx(square, abs=0.03)
 
 
 def test_a_pool_of_another_domain_is_left_out(cpu):

@@ -12,6 +12,7 @@ from wsdgpu.core.settings import LINEAR_LEARNERS
 from wsdgpu.labeling.api import label
 from wsdgpu.models.trained import Model
 from wsdgpu.training.api import train
+from wsdgpu.training.methods import METHODS
 
 # Applying one model differs only by rounding. Solvers stop at slightly different points.
 APPLYING_TOLERANCE, FITTING_TOLERANCE = 1e-3, 0.05
@@ -43,7 +44,7 @@ def _compare(name: str, found: np.ndarray, expected: np.ndarray, tolerance: floa
 def _trained(device: Device, method: str, **settings: Any) -> Model:
     return train(
         sample.LABELED,
-        sample.UNLABELED if method in ("bootstrap", "vectors") else (),
+        sample.UNLABELED if METHODS[method].uses_pool else (),
         method=method,
         device=device,
         **settings,

@@ -1,21 +1,40 @@
 """Everything that decides what training learns. The defaults come from cross-validation on training data."""
 
 import math
-from dataclasses import dataclass, field, fields
-from typing import Any
+import os
+from dataclasses import Field, dataclass, field, fields, replace
+from typing import Any, NamedTuple
 
 from wsdgpu.core.errors import WsdError
 
 LINEAR_LEARNERS = ("nb", "maxent", "svm")
 LEARNERS = (*LINEAR_LEARNERS, "knn")
-DENSE_METHODS = ("vectors", "encoder", "distill")
-METHODS = (*LEARNERS, "bootstrap", "knn-filter", *DENSE_METHODS)
 SOLVERS = ("native", "sklearn", "cuml")
 RULES = ("max", "min", "mean", "majority")
 MOST_ROWS = 90_000  # of one word, labeled and unlabeled together
 MOST_NEIGHBORS = 100
 PAPERS_POOL_SIZE = 3000
-BY_METHOD = -1
+BY_METHOD = -1  # stands for the method's own default
+
+
+class MethodOptions(NamedTuple):
+    """What a method needs of the settings. All else about it is in its module in `wsdgpu.training.methods`."""
+
+    pool_size: int = PAPERS_POOL_SIZE  # the default
+    needs_native_solver: bool = False
+
+
+METHODS = {
+    "nb": MethodOptions(),
+    "maxent": MethodOptions(),
+    "svm": MethodOptions(),
+    "knn": MethodOptions(),
+    "bootstrap": MethodOptions(),
+    "knn-filter": MethodOptions(),
+    "vectors": MethodOptions(pool_size=1000, needs_native_solver=True),
+    "encoder": MethodOptions(pool_size=1000, needs_native_solver=True),
+    "distill": MethodOptions(pool_size=1000, needs_native_solver=True),
+}
 
 
 def _setting(
@@ -26,7 +45,9 @@ def _setting(
 
 @dataclass(frozen=True)
 class Settings:
-    method: str = _setting("vectors", "how to learn", choices=METHODS)
+    """The options of `train`. Raises WsdError for a value that is not among the choices or is out of range."""
+
+    method: str = _setting("vectors", "how to learn", choices=tuple(METHODS))
     seed: int = _setting(0, "decides the pools and the samples drawn from them")
     language: str = _setting(
         "auto",
@@ -80,26 +101,43 @@ class Settings:
     teacher_weight: float = _setting(0.1, "what it counts for in distill", least=1e-6, most=1)
 
     def __post_init__(self) -> None:
+        method = METHODS.get(self.method, MethodOptions())  # An unknown one is refused below.
         if self.pool_size == BY_METHOD:
-            object.__setattr__(self, "pool_size", 1000 if self.method in DENSE_METHODS else PAPERS_POOL_SIZE)
-        if self.method in DENSE_METHODS and self.solver != "native":
+            object.__setattr__(self, "pool_size", method.pool_size)
+        if method.needs_native_solver and self.solver != "native":
             raise WsdError(
                 f"the method {self.method} needs the native solver; {self.solver} serves nb, maxent, svm and bootstrap"
             )
         for setting in fields(self):
-            value, choices = getattr(self, setting.name), setting.metadata["choices"]
-            least, most = setting.metadata["range"]
-            values = [value]
+            value = getattr(self, setting.name)
             if isinstance(setting.default, tuple):
-                values = [value] if isinstance(value, str | int | float) else list(value)
-                object.__setattr__(self, setting.name, tuple(values))
-            if not values:
-                raise WsdError(f"{setting.name} needs at least one value")
-            for one in values:
-                if choices and one not in choices:
-                    raise WsdError(f"{setting.name} cannot be {one!r}; choose from {', '.join(choices)}")
-                if isinstance(one, int | float) and not least <= one <= most:
-                    raise WsdError(f"{setting.name} must be between {least:g} and {most:g}, not {one}")
+                values = (value,) if isinstance(value, str | int | float) else tuple(value)
+                object.__setattr__(self, setting.name, values)
+            else:
+                values = (value,)
+            _check(setting, values)
+
+    def without_folders(self, *, keep_encoder: bool) -> "Settings":
+        """Return these settings as a model stores them, where a local file or folder has only its own name.
+
+        `keep_encoder` leaves the encoder's folder whole, for a model that must find it again in order to label.
+        """
+        encoder = self.encoder
+        if os.path.isabs(encoder) and not keep_encoder:
+            encoder = os.path.basename(encoder)
+        return replace(self, vectors=os.path.basename(self.vectors), encoder=encoder)
+
+
+def _check(setting: Field[Any], values: tuple[Any, ...]) -> None:
+    choices = setting.metadata["choices"]
+    least, most = setting.metadata["range"]
+    if not values:
+        raise WsdError(f"{setting.name} needs at least one value")
+    for value in values:
+        if choices and value not in choices:
+            raise WsdError(f"{setting.name} cannot be {value!r}; choose from {', '.join(choices)}")
+        if isinstance(value, int | float) and not least <= value <= most:
+            raise WsdError(f"{setting.name} must be between {least:g} and {most:g}, not {value}")
 
 
 _SELF_TRAINING = {"committee": ("nb",), "final": "last"}

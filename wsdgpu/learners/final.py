@@ -10,14 +10,26 @@ from wsdgpu.learners.validation import score_factors
 from wsdgpu_kernels.learners.linear import Subsets
 
 
-def fit_experts(learner: str, batch: Batch, rows: Subsets, members: np.ndarray, settings: Settings) -> LinearExperts:
-    """Fit `members` classifiers for each word, each on its own subset of rows."""
+def fit_experts(
+    learner: str,
+    batch: Batch,
+    rows: Subsets,
+    members: np.ndarray,
+    settings: Settings,
+    factors: np.ndarray | None = None,
+) -> LinearExperts:
+    """Fit `members` classifiers for each word, each on its own list of `rows`.
+
+    `factors` are those of `score_factors`, if the caller has found them already.
+    """
     jobs = batch.final_jobs(members, batch.device.get(rows.stop - rows.start))
     make_fit(learner, jobs, settings)(rows)
-    return LinearExperts.from_jobs(batch, jobs, members, score_factors(learner, batch, settings))
+    if factors is None:
+        factors = score_factors(learner, batch, settings)
+    return LinearExperts.from_jobs(batch, jobs, members, factors)
 
 
-def fit_supervised(learner: str, batch: Batch, settings: Settings) -> LinearExperts:
-    return fit_experts(
-        learner, batch, batch.labeled_rows(np.arange(len(batch))), np.ones(len(batch), np.int64), settings
-    )
+def fit_supervised(learner: str, batch: Batch, settings: Settings, factors: np.ndarray | None = None) -> LinearExperts:
+    """Fit one classifier for each word, on its labeled rows."""
+    rows = batch.labeled_rows(np.arange(len(batch)))
+    return fit_experts(learner, batch, rows, np.ones(len(batch), np.int64), settings, factors)

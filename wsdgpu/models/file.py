@@ -18,7 +18,9 @@ from wsdgpu.core.errors import WsdError
 from wsdgpu.features.vectors import SHIPPED, WordVectors, shipped_vectors
 
 T = TypeVar("T")
-FORMAT_VERSION = 1
+# Version 2 added the calibration, which a reader of version 1 would pass over.
+FORMAT_VERSION = 2
+READABLE_VERSIONS = (1, 2)
 # The feature templates. Like a text pipeline, they never change under their name.
 FEATURES = "le-1"
 _DAMAGE = (
@@ -64,7 +66,7 @@ def read_model_file(path: str | os.PathLike[str], read: Callable[[dict[str, Any]
         try:
             archive = zipfile.ZipFile(file)
             header = json.loads(archive.read("model.json"))
-            if header["format"] != FORMAT_VERSION or header["features"] != FEATURES:
+            if header["format"] not in READABLE_VERSIONS or header["features"] != FEATURES:
                 raise WsdError(f"{path} was made by a later version of wsdgpu; upgrade to use it")
             return read(header, archive)
         except _DAMAGE as error:

@@ -8,6 +8,7 @@ from wsdgpu.core.errors import WsdError
 from wsdgpu.features import sparse, symbolic
 from wsdgpu.features.dense import DenseFeatures
 from wsdgpu.features.encoder import Encoder
+from wsdgpu.learners.calibration import Calibrator
 from wsdgpu.learners.linear_experts import LinearPredictor
 from wsdgpu.learners.neighbors import NeighborExperts, NeighborPredictor
 from wsdgpu.models.trained import Model
@@ -19,7 +20,18 @@ Predictor: TypeAlias = Callable[[Passages, Occurrences, Array], Array]
 
 
 def make_predictor(model: Model, device: Device) -> Predictor:
-    return (_neighbors if isinstance(model.experts, NeighborExperts) else _linear)(model, device)
+    """Put a model on a device. Raises WsdError if it needs an encoder whose weights have changed."""
+    uncalibrated = _neighbors(model, device) if isinstance(model.experts, NeighborExperts) else _linear(model, device)
+    if model.calibration is None:
+        return uncalibrated
+    calibrator = Calibrator(device, model.calibration, model.sense_counts)
+
+    def predict(passages: Passages, occurrences: Occurrences, word: Array) -> Array:
+        probabilities = uncalibrated(passages, occurrences, word)
+        calibrator.apply(probabilities, word)
+        return probabilities
+
+    return predict
 
 
 def _neighbors(model: Model, device: Device) -> Predictor:

@@ -9,6 +9,7 @@ import numpy as np
 
 from wsdgpu.core.settings import Settings
 from wsdgpu.features.vectors import WordVectors
+from wsdgpu.learners.calibration import Calibration
 from wsdgpu.learners.linear_experts import LinearExperts
 from wsdgpu.learners.neighbors import NeighborExperts
 from wsdgpu.models.file import read_arrays, read_model_file, read_vectors, stored_vectors, write_model_file
@@ -19,12 +20,16 @@ EXPERT_KINDS: dict[str, Any] = {"linear": LinearExperts, "neighbors": NeighborEx
 
 
 class EncoderMark(NamedTuple):
+    """What tells a model's encoder from any other."""
+
     identity: str  # a hash of its weights
     width: int
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """An expert for each of some words. `wsdgpu.train` makes one, and `wsdgpu.label` applies it."""
+
     words: list[Word]
     experts: Any  # one of EXPERT_KINDS
     settings: Settings
@@ -33,54 +38,79 @@ class Model:
     vectors: WordVectors | None = None
     encoder: EncoderMark | None = None  # if labeling needs the one that the settings name
     notes: bytes = b""  # JSON, which only `inspect` reads
+    calibration: Calibration | None = None  # A model of format 1 has none.
 
     @property
     def sense_counts(self) -> np.ndarray:
+        """How many senses each word has."""
         return np.array([len(word.senses) for word in self.words], np.int64)
 
     def summary(self) -> str:
+        """Say in a line or two what was learned from, and how well."""
+
         def total(count: str) -> int:
             return sum(word.get(count, 0) for word in self.report.values())
 
-        text = (
-            f"Learned {len(self.words):,} word{'s' * (len(self.words) != 1)} from {total('labeled'):,} labeled examples"
-        )
+        words = "1 word" if len(self.words) == 1 else f"{len(self.words):,} words"
+        text = f"Learned {words} from {total('labeled'):,} labeled examples"
         if total("pool"):
             text += f" and {total('added'):,} of {total('pool'):,} unlabeled ones"
-        if validated := total("validated"):
+        validated = total("validated")
+        if validated:
             text += f"\nCross-validated accuracy {total('right') / validated:.1%}"
             text += f"; the most frequent sense gets {total('most_frequent') / validated:.1%}"
         return text
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        vectors, parts = stored_vectors(self.vectors)
+        """Write the model as one file, which appears whole or not at all."""
+        vectors, vector_parts = stored_vectors(self.vectors)
         header = {
             "pipeline": self.pipeline,
             "experts": next(name for name, kind in EXPERT_KINDS.items() if isinstance(self.experts, kind)),
             "vectors": vectors,
             "encoder": self.encoder,
+            "calibrated": self.calibration is not None,
             "settings": asdict(self.settings),
             "words": [vars(word) for word in self.words],
             "report": self.report,
         }
-        write_model_file(path, header, {"experts": self.experts, **parts} | ({NOTES: self.notes} if self.notes else {}))
+        parts = {"experts": self.experts, **vector_parts}
+        if self.calibration:
+            parts["calibration"] = self.calibration
+        if self.notes:
+            parts[NOTES] = self.notes
+        write_model_file(path, header, parts)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Model":
+        """Read a model file. Raises WsdError if it is damaged, or from a later version."""
         return read_model_file(path, cls.read)
 
     @classmethod
     def read(cls, header: dict[str, Any], archive: zipfile.ZipFile) -> "Model":
-        experts = read_arrays(archive, "experts", EXPERT_KINDS[header["experts"]])
-        vectors, encoder = read_vectors(header, archive), header["encoder"] and EncoderMark(*header["encoder"])
-        words = [Word(**{**word, "senses": tuple(word["senses"])}) for word in header["words"]]
-        settings, notes = Settings(**header["settings"]), archive.read(NOTES) if NOTES in archive.namelist() else b""
-        model = cls(words, experts, settings, header["pipeline"], header["report"], vectors, encoder, notes)
-        dense_width = (vectors.width if vectors else 0) + (encoder.width if encoder else 0)
-        are_sound = words and all(map(_is_sound, words))
-        if not (are_sound and experts.is_sound(model.sense_counts, dense_width)):
+        """Make a model from an open file's parts. Raises ValueError if they do not fit together."""
+        model = cls(
+            words=[Word(**{**word, "senses": tuple(word["senses"])}) for word in header["words"]],
+            experts=read_arrays(archive, "experts", EXPERT_KINDS[header["experts"]]),
+            settings=Settings(**header["settings"]),
+            pipeline=header["pipeline"],
+            report=header["report"],
+            vectors=read_vectors(header, archive),
+            encoder=EncoderMark(*header["encoder"]) if header["encoder"] else None,
+            notes=archive.read(NOTES) if NOTES in archive.namelist() else b"",
+            calibration=read_arrays(archive, "calibration", Calibration) if header.get("calibrated") else None,
+        )
+        if not model._parts_fit():
             raise ValueError("its parts do not fit together")
         return model
+
+    def _parts_fit(self) -> bool:
+        if not self.words or not all(map(_is_sound, self.words)):
+            return False
+        if self.calibration and not self.calibration.is_sound(len(self.words)):
+            return False
+        dense_width = sum(part.width for part in (self.vectors, self.encoder) if part)
+        return self.experts.is_sound(self.sense_counts, dense_width)
 
 
 def _is_sound(word: Word) -> bool:

@@ -14,10 +14,6 @@ from wsdgpu.core.errors import WsdError
 from wsdgpu.core.progress import progress_bar
 from wsdgpu.core.schemas import EXAMPLES
 from wsdgpu.core.settings import Settings
-from wsdgpu.features.dense import DenseFeatures
-from wsdgpu.features.encoder import Encoder
-from wsdgpu.features.vector_blending import blend
-from wsdgpu.features.vector_sources import choose_vectors
 from wsdgpu.formats.corpus import Reader
 from wsdgpu.formats.labeled import read_examples
 from wsdgpu.formats.read_options import ReadOptions
@@ -91,12 +87,7 @@ def gather_training_set(
     pipeline, method = Pipeline(choose_pipeline(examples, settings.language), device), METHODS[settings.method]
     inventory = take_inventory(pipeline, examples)
     data = TrainingSet(pipeline, inventory, Pools.empty(inventory))
-    if method.uses_vectors:
-        encoder = Encoder(settings.encoder, device, keep_on_disk=True) if method.uses_encoder else None
-        vectors = choose_vectors(settings.vectors, pipeline, reading.texts(unlabeled, device))
-        if encoder and vectors and (settings.method, settings.vectors) == ("distill", "auto"):
-            vectors = blend(vectors, encoder, pipeline)
-        data = replace(data, dense=DenseFeatures(device, vectors, encoder))
+    data = replace(data, dense=method.dense_features(pipeline, settings, reading.texts(unlabeled, device)))
     if is_nothing(unlabeled):
         return data
     pools = _sample(data, unlabeled, exclude, settings, reading)

@@ -1,24 +1,27 @@
 """Experts that learn from a teacher's soft labels on the pool, for the words where cross-validation finds that better.
 
-The teacher is an SVM on the labeled rows: on an encoder's features for distillation, or else on the student's own.
+The teacher is an SVM on the labeled rows. In distillation it sees an encoder's features, and otherwise the student's.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from wsdgpu.core.arrays import offsets_of
 from wsdgpu.core.device import Array
 from wsdgpu.core.settings import Settings
 from wsdgpu.learners.batch import Batch, Jobs
+from wsdgpu.learners.calibration import NO_GUESS, count_right
+from wsdgpu.learners.cross_validation import calibrate_scores
 from wsdgpu.learners.linear_experts import LinearExperts
 from wsdgpu.learners.neighbor_member import BatchWithSymbols
 from wsdgpu.learners.neighbors import Answers
 from wsdgpu.learners.solvers import make_fit
-from wsdgpu.learners.validation import Calibration, calibrate, make_folds, scores_of
+from wsdgpu.learners.validation import Folds, fit_factors, make_folds, scores_of
 from wsdgpu.training.filters import Proposals, keep
+from wsdgpu.training.method import NOTHING_ADDED, Fitted
+from wsdgpu.training.standardizing import Scaling, moments, undo_standardizing
 from wsdgpu_kernels.learners import teaching
-from wsdgpu_kernels.learners.linear import ABSENT, Subsets
+from wsdgpu_kernels.learners.linear import Subsets
 
 FOLDS = 4
 # On the teacher's scores. Labels that are sharper than calibrated ones teach more.
@@ -29,157 +32,195 @@ NEGLIGIBLE_WEIGHT = 0.002
 MOST_TOPIC_SHIFT = 0.3
 
 
-class Lesson(NamedTuple):
+class TeachingData(NamedTuple):
+    """A group's standardized rows, as the student and the teacher see them."""
+
     student: Batch
     teacher: Batch  # the same rows and targets, perhaps with another dense block
-    means: Array  # what was taken from and multiplied into each word's dense columns
-    scales: Array
+    scaling: Scaling  # of the student's dense block
+    pool_weight: float  # what a pool row counts for, beside 1 for a labeled one
     topic_columns: int = 0  # the first of the dense block, if the pool's topics must be like those of the labeled rows
 
 
-def teach(lesson: Lesson, settings: Settings) -> tuple[LinearExperts, list[dict[str, Any]], Answers, np.ndarray]:
-    """The experts, a report for each word, the pool rows that they learned from, and the held-out guesses."""
-    student, labels = lesson.student, lesson.student.labels
-    pooled = labels.rows - labels.labeled
-    can_gain = (pooled > 0) & (labels.senses > 1) & labels.can_validate
-    if lesson.topic_columns:
-        can_gain[can_gain] = [_shares_topics(lesson, word) for word in np.flatnonzero(can_gain).tolist()]
-    taught = _validate(lesson, can_gain, settings) if can_gain.any() else None
-    # The mean of the rows is something learned from the pool too, so a word that does without takes its own.
+class SoftLabels(NamedTuple):
+    """Pool rows that a teacher has labeled, in rising order, and the likeliest sense of each. On the device."""
+
+    rows: Array
+    senses: Array
+
+
+def teach(data: TeachingData, settings: Settings) -> Fitted:
+    """Cross-validate each word with and without its pool, and fit its expert in the way that did better."""
+    student = data.student
+    device = student.device
+    labels = student.labels
+    folds = make_folds(student, FOLDS)
+    may_use_pool = _may_use_pool(data)
+    pool_scores = _held_out_scores(data, folds, may_use_pool, settings) if may_use_pool.any() else None
+
+    # The mean of the rows is learned from the pool too, so a word that does without its pool takes its own mean.
     own_means = _labeled_means(student)
-    _shift_labeled(student, -own_means)
-    alone = _validate(lesson, np.zeros(len(student), bool), settings)
-    taught = taught or alone
-    uses_pool = can_gain & (taught.loss < alone.loss)
-    restored = own_means * student.device.put(uses_pool)[:, None]
-    _shift_labeled(student, restored)
+    _shift_labeled_rows(student, folds, -own_means)
+    uses_pool = np.zeros(len(student), bool)
+    scores = _held_out_scores(data, folds, uses_pool, settings)
+    right_with_no_pool = count_right(labels, device.get(scores.argmax(axis=1))) * labels.can_validate
+    factors, loss = fit_factors(student, folds, scores)
+    if pool_scores is not None:
+        pool_factors, pool_loss = fit_factors(student, folds, pool_scores)
+        uses_pool = may_use_pool & (pool_loss < loss)
+        factors = np.where(uses_pool, pool_factors, factors)
+        row_uses_pool = device.put(np.repeat(uses_pool, labels.labeled))
+        scores = device.xp.where(row_uses_pool[:, None], pool_scores, scores)
+        restored = own_means * device.put(uses_pool)[:, None]
+        _shift_labeled_rows(student, folds, restored)
+        own_means -= restored
 
     members = np.ones(len(student), np.int64)
     jobs = student.final_jobs(members, labels.rows)
-    added = _fit_student(lesson, jobs, _labeled_rows(student), uses_pool, settings)
-    factors = np.where(uses_pool, taught.factor, alone.factor)
-    _undo_standardizing(jobs, lesson.means + own_means - restored, lesson.scales)
+    all_labeled = student.labeled_rows(np.arange(len(student)))
+    added = NOTHING_ADDED
+    if uses_pool.any():
+        soft_labels = _fit_to_pools(data, jobs, all_labeled, uses_pool, settings)
+        added = Answers(device.get(soft_labels.rows), device.get(soft_labels.senses))
+    make_fit("svm", jobs, settings)(all_labeled)
+    undo_standardizing(jobs, Scaling(data.scaling.means + own_means, data.scaling.scales))
     experts = LinearExperts.from_jobs(student, jobs, members, factors, NEGLIGIBLE_WEIGHT)
-    right = np.where(uses_pool, taught.right, alone.right)
-    commonest = np.bincount(labels.answer_word[labels.answer_sense == 0], minlength=len(student)) * labels.can_validate
+
+    validation = calibrate_scores("svm", student, scores, factors)
+    reports = _reports(student, added, validation.guesses, right_with_no_pool)
+    return Fitted(experts, validation, reports, added)
+
+
+def _reports(batch: Batch, added: Answers, guesses: np.ndarray, right_with_no_pool: np.ndarray) -> list[dict[str, int]]:
+    labels = batch.labels
+    first_sense = np.where(guesses == NO_GUESS, NO_GUESS, 0)
     columns = {
         "added": np.diff(np.searchsorted(added.row, labels.first_row)),
-        "validated": alone.held_out,
-        "right": right,
-        "right_with_no_pool": alone.right,
-        "most_frequent": commonest,
+        "validated": labels.labeled * labels.can_validate,
+        "right": count_right(labels, guesses),
+        "right_with_no_pool": right_with_no_pool,
+        "most_frequent": count_right(labels, first_sense),
     }
-    reports = [{name: int(column[word]) for name, column in columns.items()} for word in range(len(student))]
-    return experts, reports, added, np.where(np.repeat(uses_pool, labels.labeled), taught.guesses, alone.guesses)
+    by_word = np.stack(list(columns.values()), axis=1).tolist()
+    return [dict(zip(columns, figures, strict=True)) for figures in by_word]
 
 
-def _shares_topics(lesson: Lesson, word: int) -> bool:
-    labels = lesson.student.labels
-    (start, stop), labeled = labels.first_row[word : word + 2].tolist(), int(labels.labeled[word])
-    topics = lesson.student.whole.dense[start:stop, : lesson.topic_columns]
-    return topic_shift(topics[:labeled], topics[labeled:]) < MOST_TOPIC_SHIFT
+def _may_use_pool(data: TeachingData) -> np.ndarray:
+    """For each word, whether it has a pool that is worth cross-validating."""
+    labels = data.student.labels
+    has_a_choice = (labels.rows > labels.labeled) & (labels.senses > 1) & labels.can_validate
+    if not data.topic_columns or not has_a_choice.any():
+        return has_a_choice
+    return has_a_choice & (topic_shifts(data.student, data.topic_columns) < MOST_TOPIC_SHIFT)
 
 
-def topic_shift(labeled: Array, pool: Array) -> float:
-    """The squared distance between two samples' means, less what chance gives, over the first one's variance."""
-    own, other = (float(rows.var(axis=0, ddof=1).sum()) if len(rows) > 1 else 0.0 for rows in (labeled, pool))
-    distance = float(((labeled.mean(axis=0) - pool.mean(axis=0)) ** 2).sum())
-    return (distance - own / len(labeled) - other / len(pool)) / max(own, 1e-6)
+def topic_shifts(batch: Batch, columns: int) -> np.ndarray:
+    """For each word, how far its pool's topics lie from those of its labeled rows, by the first dense columns.
 
-
-def _labeled_rows(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+    It is the squared distance between the two means, less what chance gives, over the labeled rows' variance.
+    """
+    device = batch.device
     labels = batch.labels
-    return np.unique(labels.answer_row), offsets_of(labels.labeled)
+    topics = batch.whole.dense[:, :columns].copy()
+    pool_start = labels.first_row[:-1] + labels.labeled
+    pool_sizes = labels.rows - labels.labeled
+    labeled = moments(device, topics, labels.first_row[:-1], pool_start, columns)
+    pool = moments(device, topics, pool_start, labels.first_row[1:], columns)
+    distance = device.get(((labeled.means - pool.means) ** 2).sum(axis=1))
+    labeled_variance = device.get(labeled.squares) / np.maximum(labels.labeled - 1, 1)
+    pool_variance = device.get(pool.squares) / np.maximum(pool_sizes - 1, 1)
+    by_chance = labeled_variance / labels.labeled + pool_variance / np.maximum(pool_sizes, 1)
+    return (distance - by_chance) / np.maximum(labeled_variance, 1e-6)
 
 
 def _labeled_means(batch: Batch) -> Array:
-    """Of the dense block. They are zero already for a word with no pool."""
-    labels, dense = batch.labels, batch.whole.dense
-    means = batch.device.xp.zeros((len(batch), dense.shape[1]), np.float32)
-    for word in np.flatnonzero(labels.rows > labels.labeled).tolist():
-        means[word] = dense[int(labels.first_row[word]) :][: int(labels.labeled[word])].mean(axis=0)
-    return means
+    """[word, dense column]. A word with no pool is centered on its labeled rows already, and gets zeros."""
+    labels = batch.labels
+    start = labels.first_row[:-1]
+    has_pool = labels.rows > labels.labeled
+    return moments(batch.device, batch.whole.dense, start, start + labels.labeled * has_pool).means
 
 
-def _shift_labeled(batch: Batch, shifts: Array) -> None:
-    put, matrix = batch.device.put, batch.whole
-    rows, word = batch.device.ranges(put(batch.labels.first_row[:-1]), put(batch.labels.labeled))
-    matrix.dense[rows] = shifted = matrix.dense[rows] + shifts[word]
-    matrix.dense_norm[rows] = (shifted * shifted).sum(axis=1)
+def _shift_labeled_rows(batch: Batch, folds: Folds, shifts: Array) -> None:
+    """Add each word's row of `shifts` to the dense columns of its labeled rows."""
+    if (batch.labels.rows == batch.labels.labeled).all():
+        return  # With no pool, all shifts are zero.
+    matrix = batch.whole
+    shifted = matrix.dense[folds.rows] + shifts[folds.held_by // FOLDS]
+    matrix.dense[folds.rows] = shifted
+    matrix.dense_norm[folds.rows] = (shifted * shifted).sum(axis=1)
 
 
-def _validate(lesson: Lesson, with_pool: np.ndarray, settings: Settings) -> Calibration:
-    """Each fold has its own teacher, which has not seen the rows that are held out."""
-    student, device, word = lesson.student, lesson.student.device, np.arange(len(lesson.student))
-    folds = make_folds(student, FOLDS)
-    rows, held_by = device.get(folds.rows), device.get(folds.held_by)
-    scores = device.xp.full((len(rows), int(student.width.max())), ABSENT, np.float32)
-    columns = np.where(with_pool, student.shared_columns, student.labeled_columns)
-    for fold in range(FOLDS):
-        held = held_by % FOLDS == fold
-        training = rows[~held], offsets_of(np.bincount(held_by[~held] // FOLDS, minlength=len(word)))
-        jobs = student.inner_jobs(word, columns, np.where(with_pool, student.labels.rows, student.labels.labeled))
-        _fit_student(lesson, jobs, training, with_pool, settings)
-        scores[device.put(np.flatnonzero(held))] = scores_of(
-            jobs, device.put(rows[held]), device.put(held_by[held] // FOLDS)
-        )
-    return calibrate(student, folds, scores)
+def _held_out_scores(data: TeachingData, folds: Folds, uses_pool: np.ndarray, settings: Settings) -> Array:
+    """Score each labeled row by a student that has not seen it, and whose teacher has not either.
 
-
-def _fit_student(
-    lesson: Lesson, jobs: Jobs, labeled: tuple[np.ndarray, np.ndarray], with_pool: np.ndarray, settings: Settings
-) -> Answers:
-    """Fit to some words' pools, and go on from those weights with labeled rows, which so have the last say.
-
-    `labeled` is those rows and each word's first. Return the pool rows that were learned from.
+    If some words use their pools, only those words are fitted, and the scores of the others mean nothing.
     """
-    put, (rows, first) = jobs.device.put, labeled
-    with_pool, pool = with_pool & (np.diff(first) > 0), Answers(rows[:0], rows[:0])
-    if with_pool.any():
-        teacher_rows = Subsets(put(rows), put(first[:-1]), put(np.where(with_pool, first[1:], first[:-1])))
-        pool = _label_pools(lesson.teacher, teacher_rows, with_pool, settings)
-        edges = np.searchsorted(pool.row, lesson.student.labels.first_row)
-        make_fit("svm", jobs, settings)(Subsets(put(pool.row), put(edges[:-1]), put(edges[1:])))
-    make_fit("svm", jobs, settings)(Subsets(put(rows), put(first[:-1]), put(first[1:])))
-    return pool
+    student = data.student
+    columns = np.where(uses_pool, student.shared_columns, student.labeled_columns)
+    capacity = np.where(uses_pool, student.labels.rows, student.labels.labeled)
+    jobs = student.inner_jobs(folds.word, columns[folds.word], capacity[folds.word])
+    training = folds.training
+    if uses_pool.any():
+        _fit_to_pools(data, jobs, training, uses_pool, settings)
+        training = _only(jobs, training, uses_pool[folds.word])
+    # The labeled rows go on from the pool's weights, and so have the last say.
+    make_fit("svm", jobs, settings)(training)
+    return scores_of(jobs, folds.rows, folds.held_by)
 
 
-def _label_pools(batch: Batch, labeled: Subsets, wanted: np.ndarray, settings: Settings) -> Answers:
-    """Return the rows that were labeled and passed the filter, with their likeliest senses."""
-    device, labels = batch.device, batch.labels
-    teacher = batch.inner_jobs(np.arange(len(batch)), batch.shared_columns, labels.labeled)
-    make_fit("svm", teacher, settings)(labeled)
-    pooled = labels.rows - labels.labeled
-    rows, word = device.ranges(device.put(labels.first_row[:-1] + labels.labeled), device.put(pooled * wanted))
-    best, confidence = device.xp.empty(len(rows), np.int64), device.xp.empty(len(rows), np.float32)
-    weight = settings.teacher_weight if settings.method == "distill" else settings.pool_weight
-    device.run(
-        teaching.label_softly,
-        len(rows),
-        batch.shared,
-        teacher.linear,
-        rows,
-        word,
-        TEACHER_FACTOR,
-        float(weight),
-        best,
-        confidence,
-    )
+def _only(jobs: Jobs, subsets: Subsets, is_wanted: np.ndarray) -> Subsets:
+    """Empty the lists of the jobs that are not wanted, which the solver then leaves alone."""
+    stop = jobs.device.xp.where(jobs.device.put(is_wanted), subsets.stop, subsets.start)
+    return Subsets(subsets.rows, subsets.start, stop)
+
+
+def _fit_to_pools(
+    data: TeachingData, students: Jobs, labeled: Subsets, uses_pool: np.ndarray, settings: Settings
+) -> SoftLabels:
+    """Fit a teacher to each student's `labeled` rows, and the student to that teacher's labels for the pool.
+
+    Every word has the same number of students, side by side. Return the labels that each word's last one got.
+    """
+    batch = data.teacher
+    device = batch.device
+    labels = batch.labels
+    word = students.word
+    columns = np.where(uses_pool, batch.shared_columns, batch.labeled_columns)
+    teachers = batch.inner_jobs(word, columns[word], labels.labeled[word])
+    make_fit("svm", teachers, settings)(_only(teachers, labeled, uses_pool[word]))
+
+    pool_start = labels.first_row[:-1] + labels.labeled
+    pool_sizes = (labels.rows - labels.labeled) * uses_pool
+    rows, word_of_row = device.ranges(device.put(pool_start), device.put(pool_sizes))
+    first_row, stop_row = device.put(labels.first_row[word]), device.put(labels.first_row[word + 1])
+    per_word = len(word) // len(batch)
+    # A row has room for one teacher's labels, so a word's students take turns.
+    for turn in range(per_word):
+        scores = scores_of(teachers, rows, word_of_row * per_word + turn)
+        soft_labels = _label_softly(data, rows, scores, uses_pool, settings)
+        start = device.xp.searchsorted(soft_labels.rows, first_row)
+        stop = device.xp.searchsorted(soft_labels.rows, stop_row)
+        has_turn = np.arange(len(word)) % per_word == turn
+        make_fit("svm", students, settings)(_only(students, Subsets(soft_labels.rows, start, stop), has_turn))
+    return soft_labels
+
+
+def _label_softly(
+    data: TeachingData, rows: Array, scores: Array, uses_pool: np.ndarray, settings: Settings
+) -> SoftLabels:
+    """Set some pool rows' targets from a teacher's scores, and return the rows that pass the filter."""
+    batch = data.teacher
+    device = batch.device
+    senses = device.xp.empty(len(rows), np.int64)
+    confidence = device.xp.empty(len(rows), np.float32)
+    arguments = batch.shared, rows, scores, TEACHER_FACTOR, float(data.pool_weight), senses, confidence
+    device.run(teaching.label_softly, len(rows), *arguments)
     if settings.filter in ("auto", "none") or not isinstance(batch, BatchWithSymbols):
-        return Answers(device.get(rows), device.get(best))
-    proposals = Proposals.none(int(pooled.sum()))
-    proposals.sense[np.repeat(wanted, pooled)], proposals.confidence[np.repeat(wanted, pooled)] = map(
-        device.get, (best, confidence)
-    )
-    return keep(batch.symbols, proposals, settings)
-
-
-def _undo_standardizing(jobs: Jobs, means: Array, scales: Array) -> None:
-    """Change the weights so that they apply to dense features as they come."""
-    linear, dense = jobs.linear, means.shape[1]
-    for word, (start, width) in enumerate(
-        zip(linear.start.tolist(), linear.width.tolist(), strict=True) if dense else []
-    ):
-        rows = linear.weights[start : start + (1 + dense) * width].reshape(-1, width)
-        rows[1:] *= scales[word][:, None]
-        rows[0] -= (means[word][:, None] * rows[1:]).sum(axis=0)
+        return SoftLabels(rows, senses)
+    is_offered = np.repeat(uses_pool, batch.labels.rows - batch.labels.labeled)
+    proposals = Proposals.none(len(is_offered))
+    proposals.sense[is_offered] = device.get(senses)
+    proposals.confidence[is_offered] = device.get(confidence)
+    kept = keep(batch.symbols, proposals, settings)
+    return SoftLabels(device.put(kept.row), device.put(kept.sense))

@@ -1,36 +1,47 @@
 """From labeled examples and pools to a model, in batches that fit the memory budget."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from wsdgpu.core.arrays import offsets_of, spans_within
+from wsdgpu.core.arrays import spans_within
 from wsdgpu.core.errors import WsdError, import_extra
 from wsdgpu.core.progress import progress_bar
 from wsdgpu.core.settings import MOST_ROWS, Settings
 from wsdgpu.core.stopwatch import Stopwatch
 from wsdgpu.features.dense import DenseFeatures
-from wsdgpu.learners.batch import Labels, padded
+from wsdgpu.learners.batch import padded
+from wsdgpu.learners.calibration import Calibration
 from wsdgpu.models.trained import EncoderMark, Model
 from wsdgpu.text.inventory import Inventory
 from wsdgpu.text.pipeline import Pipeline
 from wsdgpu.training.filters import Proposals
-from wsdgpu.training.methods import METHODS, Fitted, Group, learners_rows
+from wsdgpu.training.groups import Group, labels_of
+from wsdgpu.training.method import Fitted
+from wsdgpu.training.methods import METHODS
 from wsdgpu.training.notes.notes import take_notes
 from wsdgpu.training.pools import CONTEXT_COLUMNS, Pools
 
 # A CPU thread takes about this many rows at a time, whose weights then stay in its caches.
 ROWS_PER_THREAD = 6000
+# Smaller groups would spend their time in Python, where threads only get in each other's way.
+LEAST_ROWS_PER_THREAD = 2000
 # What a row takes while its word is fitted: a fixed part, and parts for each sense and each dense column.
-ROW_BYTES, ROW_BYTES_PER_SENSE, ROW_BYTES_PER_DENSE = 4000, 400, 8
+ROW_BYTES = 4000
+ROW_BYTES_PER_SENSE = 400
+ROW_BYTES_PER_DENSE = 8
+# A word also takes a dense weight for each sense in a teacher and a student for each fold.
+BYTES_PER_DENSE_WEIGHT = 32
 
 
 @dataclass(frozen=True)
 class TrainingSet:
+    """All that a method learns from. Raises WsdError if a word has more than MOST_ROWS rows."""
+
     pipeline: Pipeline
     inventory: Inventory
     pools: Pools
@@ -46,65 +57,71 @@ class TrainingSet:
 
     @property
     def rows(self) -> np.ndarray:
+        """How many labeled and pool examples each word has."""
         return np.diff(self.inventory.first_example + self.pools.first_example)
 
     def labeled(self, span: slice) -> pa.Table:
-        return self.inventory.examples[slice(*self.inventory.first_example[[span.start, span.stop]])]
+        """The labeled examples of a span of words."""
+        first = self.inventory.first_example
+        return self.inventory.examples[first[span.start] : first[span.stop]]
 
     def group(self, span: slice) -> Group:
-        inventory, pools = self.inventory, self.pools
-        words, edges = inventory.words[span], slice(span.start, span.stop + 1)
-        first_labeled, first_pooled = inventory.first_example[edges], pools.first_example[edges]
-        first_row = offsets_of(np.diff(first_labeled + first_pooled))
-        parts, answers, contexts = [], [], []
-        for at, word in enumerate(words):
-            labeled = inventory.examples[first_labeled[at] : first_labeled[at + 1]]
-            parts += [labeled.select(CONTEXT_COLUMNS), pools.examples[first_pooled[at] : first_pooled[at + 1]]]
-            number = {sense: place for place, sense in enumerate(word.senses)}
-            for row, senses in enumerate(labeled["senses"].to_pylist(), first_row[at]):
-                answers += [(row, number[sense]) for sense in dict.fromkeys(senses)]
-            seen: dict[str, int] = {}
-            contexts += [seen.setdefault(text, len(seen)) for text in labeled["text"].to_pylist()]
-        senses = np.array([len(word.senses) for word in words])
-        answer_row, answer_sense = np.array(answers, np.int64).reshape(-1, 2).T
-        context = np.array(contexts, np.int64)
-        labels = Labels(first_row, np.diff(first_labeled), senses, answer_row, answer_sense, context)
-        proposals = self.proposals and self.proposals.part(first_pooled[0], first_pooled[-1])
-        return Group(
-            words, pa.concat_tables(parts), labels, proposals, self.dense or DenseFeatures(self.pipeline.device)
-        )
+        """A span of words with their rows."""
+        words = self.inventory.words[span]
+        first_labeled = self.inventory.first_example[span.start : span.stop + 1]
+        first_pooled = self.pools.first_example[span.start : span.stop + 1]
+        contexts = self.inventory.examples.select(CONTEXT_COLUMNS)
+        parts = []
+        for at in range(len(words)):
+            parts.append(contexts[first_labeled[at] : first_labeled[at + 1]])
+            parts.append(self.pools.examples[first_pooled[at] : first_pooled[at + 1]])
+        labels = labels_of(words, self.labeled(span), np.diff(first_labeled), np.diff(first_pooled))
+        proposals = self.proposals.part(first_pooled[0], first_pooled[-1]) if self.proposals else None
+        dense = self.dense or DenseFeatures(self.pipeline.device)
+        return Group(words, pa.concat_tables(parts), labels, proposals, dense)
 
     def batches(self) -> Iterator[list[slice]]:
-        """Spans of words: a list for each batch, with a span for each piece of work in it."""
-        device, rows = self.pipeline.device, self.rows
+        """Cut the words into batches that fit the device's memory budget. Each is a list of its groups' spans."""
         senses = padded(np.array([len(word.senses) for word in self.inventory.words]))
-        row_bytes = (
-            ROW_BYTES + ROW_BYTES_PER_SENSE * senses + ROW_BYTES_PER_DENSE * (self.dense.width if self.dense else 0)
-        )
-        for batch in spans_within(rows * row_bytes, device.memory):
-            share = np.inf if device.is_gpu else min(ROWS_PER_THREAD, rows[batch].sum() / (2 * device.threads))
-            yield [
-                slice(batch.start + span.start, batch.start + span.stop) for span in spans_within(rows[batch], share)
-            ]
+        dense_width = self.dense.width if self.dense else 0
+        row_bytes = ROW_BYTES + ROW_BYTES_PER_SENSE * senses + ROW_BYTES_PER_DENSE * dense_width
+        word_bytes = self.rows * row_bytes + BYTES_PER_DENSE_WEIGHT * senses * dense_width
+        for batch in spans_within(word_bytes, self.pipeline.device.memory):
+            yield self.group_spans(batch)
+
+    def group_spans(self, batch: slice) -> list[slice]:
+        """Cut a batch into groups for the CPU's threads. A GPU takes it whole."""
+        device = self.pipeline.device
+        if device.is_gpu:
+            return [batch]
+        rows = self.rows[batch]
+        two_for_each_thread = rows.sum() / (2 * device.threads)
+        size = min(max(two_for_each_thread, LEAST_ROWS_PER_THREAD), ROWS_PER_THREAD)
+        return [slice(batch.start + span.start, batch.start + span.stop) for span in spans_within(rows, size)]
 
 
 def featurize(data: TrainingSet, spans: list[slice], settings: Settings, watch: Stopwatch) -> list[Any]:
-    def one(span: slice) -> Any:
-        parts.append(own := Stopwatch())
-        return METHODS[settings.method].featurize(data.pipeline, data.group(span), settings, own)
+    """Return the features of each span of words, as the settings' method makes them."""
+    method = METHODS[settings.method]
+
+    def featurize_group(span: slice) -> Any:
+        own_watch = Stopwatch()
+        watches.append(own_watch)
+        return method.featurize(data.pipeline, data.group(span), settings, own_watch)
 
     features = []
-    with watch.interleaved() as parts, progress_bar("Features", spans[-1].stop - spans[0].start, "word") as bar:
-        for span, made in zip(spans, data.pipeline.device.map(one, spans), strict=True):
-            features.append(made)
+    with watch.interleaved() as watches, progress_bar("Features", spans[-1].stop - spans[0].start, "word") as bar:
+        for span, group_features in zip(spans, data.pipeline.device.map(featurize_group, spans), strict=True):
+            features.append(group_features)
             bar.update(span.stop - span.start)
     return features
 
 
 def fit(data: TrainingSet, spans: list[slice], features: list[Any], settings: Settings) -> Iterator[Fitted]:
-    method, words = METHODS[settings.method], data.inventory.words
-    work = [(made, words[span], settings) for span, made in zip(spans, features, strict=True)]
+    """Fit each span of words to its features, on all the device's threads."""
+    method = METHODS[settings.method]
     device = data.pipeline.device
+    work = [(own, data.inventory.words[span], settings) for span, own in zip(spans, features, strict=True)]
     if settings.solver == "sklearn" and not device.is_gpu and data.rows.sum() > ROWS_PER_THREAD:
         # scikit-learn holds the GIL for much of a fit, so only processes give it all the cores.
         joblib = import_extra("joblib", "sklearn")
@@ -115,46 +132,81 @@ def fit(data: TrainingSet, spans: list[slice], features: list[Any], settings: Se
 
 def describe(
     data: TrainingSet, spans: list[slice], features: list[Any], fitted: list[Fitted], settings: Settings
-) -> Iterator[str]:
-    """Each word's notes, as JSON."""
+) -> list[dict[str, Any]]:
+    """Return each word's notes for `inspect`."""
+    method = METHODS[settings.method]
 
-    def one(at: int) -> list[dict[str, Any]]:
-        return take_notes(data.pipeline, data.labeled(spans[at]), learners_rows(features[at]), fitted[at], settings)
+    def describe_group(at: int) -> list[dict[str, Any]]:
+        return take_notes(data.pipeline, data.labeled(spans[at]), method.rows(features[at]), fitted[at])
 
-    for notes in data.pipeline.device.map(one, range(len(spans))):
-        yield from (json.dumps(word, separators=(",", ":")) for word in notes)
+    notes = []
+    for group_notes in data.pipeline.device.map(describe_group, range(len(spans))):
+        notes += group_notes
+    return notes
 
 
 def assemble(data: TrainingSet, fitted: list[Fitted], settings: Settings) -> Model:
-    words, labeled, pooled = (
-        data.inventory.words,
-        np.diff(data.inventory.first_example),
-        np.diff(data.pools.first_example),
-    )
-    reports = [report for part in fitted for report in part.reports]
+    """Join what was fitted for all the groups, in the order of the words, into a model with no notes."""
+    words = data.inventory.words
+    labeled = np.diff(data.inventory.first_example).tolist()
+    pooled = np.diff(data.pools.first_example).tolist()
+    own_figures = [report for part in fitted for report in part.reports]
     report = {
-        word.name: {"senses": len(word.senses), "labeled": int(labeled[at]), "pool": int(pooled[at]), **reports[at]}
+        word.name: {"senses": len(word.senses), "labeled": labeled[at], "pool": pooled[at], **own_figures[at]}
         for at, word in enumerate(words)
     }
-    experts = type(fitted[0].experts).join([part.experts for part in fitted])
-    vectors, encoder = (data.dense.vectors, data.dense.encoder) if data.dense else (None, None)
-    needed = EncoderMark(encoder.identity, encoder.width) if encoder and settings.method == "encoder" else None
-    return Model(words, experts, settings, data.pipeline.name, report, vectors, needed)
+    experts: list[Any] = [part.experts for part in fitted]
+    dense = data.dense or DenseFeatures(data.pipeline.device)
+    encoder = dense.encoder if METHODS[settings.method].labels_with_encoder else None
+    return Model(
+        words=words,
+        experts=type(experts[0]).join(experts),
+        settings=settings.without_folders(keep_encoder=encoder is not None),
+        pipeline=data.pipeline.name,
+        report=report,
+        vectors=dense.vectors,
+        encoder=EncoderMark(encoder.identity, encoder.width) if encoder else None,
+        calibration=Calibration.join([part.validation.calibration for part in fitted]),
+    )
 
 
 def train_model(data: TrainingSet, settings: Settings, watch: Stopwatch, *, with_notes: bool = True) -> Model:
-    fitted, notes = list[Fitted](), list[str]()
+    """Train every word, a batch at a time. Raises WsdError if one word alone does not fit the device's memory."""
+    fitted: list[Fitted] = []
+    notes: list[str] = []
+
+    def train_batch(spans: list[slice]) -> None:
+        features = featurize(data, spans, settings, watch)
+        with watch.stage("fit"):
+            parts = list(fit(data, spans, features, settings))
+        if with_notes:
+            with watch.stage("describe"):
+                own_notes = describe(data, spans, features, parts, settings)
+                notes.extend(json.dumps(word, separators=(",", ":")) for word in own_notes)
+        fitted.extend(parts)
+        bar.update(spans[-1].stop - spans[0].start)
+
     with progress_bar("Training", len(data.inventory.words), "word") as bar:
         for spans in data.batches():
-            features = featurize(data, spans, settings, watch)
-            with watch.stage("fit"):
-                for part in fit(data, spans, features, settings):
-                    fitted.append(part)
-                    bar.update(len(part.reports))
-            if with_notes:
-                with watch.stage("describe"):
-                    notes += describe(data, spans, features, fitted[-len(spans) :], settings)
-            del features
+            _halving_when_short_of_memory(train_batch, data, spans)
     with watch.stage("fit"):
         model = assemble(data, fitted, settings)
     return replace(model, notes=f"[{','.join(notes)}]".encode()) if notes else model
+
+
+def _halving_when_short_of_memory(work: Callable[[list[slice]], None], data: TrainingSet, spans: list[slice]) -> None:
+    """Do some work on a batch or, if memory runs out, on each half of it. No expert depends on its batch."""
+    start, stop = spans[0].start, spans[-1].stop
+    try:
+        work(spans)
+        return
+    except MemoryError:  # CuPy's OutOfMemoryError is one too.
+        if stop - start == 1:
+            name = data.inventory.words[start].name
+            raise WsdError(
+                f"not enough memory to train {name}, which has {data.rows[start]:,} examples; try a smaller --pool-size"
+            ) from None
+    # The halves start only here, where the error no longer keeps the failed batch's arrays alive.
+    middle = (start + stop) // 2
+    for half in (slice(start, middle), slice(middle, stop)):
+        _halving_when_short_of_memory(work, data, data.group_spans(half))

@@ -13,8 +13,9 @@ from plain import design, examples, random_batch
 from wsdgpu import sample
 from wsdgpu.core.settings import Settings
 from wsdgpu.core.stopwatch import Stopwatch
+from wsdgpu.learners.cross_validation import validate_linear
+from wsdgpu.learners.folds import assign_folds
 from wsdgpu.training.gathering import gather_training_set
-from wsdgpu.training.notes.guesses import _even_folds, held_out_guesses
 from wsdgpu.training.trainer import train_model
 
 TOPICS = {"money": "loan cash fee debt", "river": "reed boat mud duck", "tilt": "wing pilot jet sky"}
@@ -57,7 +58,8 @@ def test_the_counts_of_clues_are_those_of_the_text(cpu):
 
 def test_guesses_are_those_of_a_classifier_that_has_not_seen_the_row(cpu):
     batch = random_batch(cpu, 3, senses=[3, 5], pool=10)
-    guesses, folds = held_out_guesses(batch, None, Settings(method="nb")).reshape(2, -1), _even_folds(batch.labels)
+    guesses = validate_linear("nb", batch, Settings())[0].guesses.reshape(2, -1)
+    folds = assign_folds(batch.labels, 3)
     for word, fold in enumerate(folds.reshape(2, -1)):
         matrix, targets = (part[:40] for part in design(batch, word))
         for held in range(3):

@@ -6,16 +6,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from wsdgpu.core.errors import WsdError
-from wsdgpu.core.settings import DENSE_METHODS
-from wsdgpu.learners.validation import CALIBRATION_FOLDS
 from wsdgpu.models.loading import load_model
 from wsdgpu.models.trained import Model
 from wsdgpu.text.words import Word
-from wsdgpu.training.notes.guesses import final_learner
+from wsdgpu.training.methods import METHODS
 from wsdgpu.training.notes.phrases import symbol_phrase
-from wsdgpu.training.teaching import FOLDS
 
-LEARNER_NAMES = {"nb": "naive Bayes", "maxent": "maxent", "svm": "the SVM", "knn": "nearest neighbors"}
 NO_NOTES = "This model has no notes. Train it again to see counts of senses, confusions and telling features."
 
 
@@ -133,12 +129,8 @@ def _sense(word: Word, name: str, notes: dict[str, Any]) -> Sense:
 
 
 def _remarks(model: Model, words: list[Expert]) -> list[str]:
-    settings, remarks = model.settings, [] if model.notes else [NO_NOTES]
+    remarks = [] if model.notes else [NO_NOTES]
     if not any(word.validated for word in words):
         return remarks
-    if settings.method in DENSE_METHODS:
-        return [f"Accuracy is from {FOLDS}-fold cross-validation on the labeled examples.", *remarks]
-    learner = final_learner(settings)
-    how = f"Accuracy is from {CALIBRATION_FOLDS}-fold cross-validation of {LEARNER_NAMES[learner]}"
-    how += ", with all their features," * (learner == "knn") + " on the labeled examples."
-    return [how + " It leaves out what the pools added." * any(word.added for word in words)]
+    has_added = any(word.added for word in words)
+    return [METHODS[model.settings.method].describe_validation(model.settings, has_added=has_added), *remarks]

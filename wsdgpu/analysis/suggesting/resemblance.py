@@ -6,7 +6,7 @@ import numpy as np
 
 from wsdgpu.text.examples import Chunk, chunks
 from wsdgpu.text.pipeline import Pipeline
-from wsdgpu.training.methods import Group
+from wsdgpu.training.groups import Group
 from wsdgpu_kernels.core.hashing import mix
 from wsdgpu_kernels.text.tokens import HAS_DIGIT, IDEOGRAPH, KIND
 

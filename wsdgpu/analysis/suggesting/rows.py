@@ -20,8 +20,9 @@ from wsdgpu.formats.writers.xlsx import NOT_IN_XML
 from wsdgpu.text.examples import chunks
 from wsdgpu.text.pipeline import Pipeline
 from wsdgpu.text.words import Word
-from wsdgpu.training.methods import linear_batch
+from wsdgpu.training.groups import linear_batch
 from wsdgpu.training.pools import Pools
+from wsdgpu.training.standardizing import standardize
 from wsdgpu.training.trainer import TrainingSet
 
 
@@ -47,9 +48,8 @@ def _of_span(data: TrainingSet, span: slice, count: int, settings: Settings) -> 
     found: dict[str, list[Suggestion]] = {word.name: [] for word in group.words}
     if len(group.examples) == group.labels.labeled.sum():
         return found
-    batch = linear_batch(pipeline, group, settings, Stopwatch())
-    group.dense.standardize(batch.whole.dense, np.unique(group.labels.first_row))
-    picks = choose(batch.with_dense(batch.whole.dense), resemblances(pipeline, group), count, settings)
+    batch, _ = standardize(linear_batch(pipeline, group, settings, Stopwatch()))
+    picks = choose(batch, resemblances(pipeline, group), count, settings)
     examples = group.examples.combine_chunks()  # or else each word's `take` would do so again
     for at, (word, rows) in enumerate(zip(group.words, picks, strict=True), span.start):
         naming = _naming(word, data.labeled(slice(at, at + 1)))

@@ -7,52 +7,58 @@ import numpy as np
 import pyarrow as pa
 
 from wsdgpu.core.arrays import offsets_of
-from wsdgpu.core.settings import Settings
 from wsdgpu.learners.batch import Batch, Labels
+from wsdgpu.learners.calibration import NO_GUESS, count_right, is_right
+from wsdgpu.learners.folds import labeled_places, labeled_words
 from wsdgpu.learners.neighbors import SymbolRows
-from wsdgpu.learners.validation import NO_GUESS
 from wsdgpu.text.pipeline import Pipeline
-from wsdgpu.training.methods import Fitted
+from wsdgpu.training.method import Fitted
 from wsdgpu.training.notes.clues import find_clues
-from wsdgpu.training.notes.guesses import held_out_guesses
 
 
-def take_notes(
-    pipeline: Pipeline, labeled: pa.Table, rows: Batch | SymbolRows, fitted: Fitted, settings: Settings
-) -> list[dict[str, Any]]:
-    """For each word of a batch, its counts of guesses and an entry for each sense."""
+def take_notes(pipeline: Pipeline, labeled: pa.Table, rows: Batch | SymbolRows, fitted: Fitted) -> list[dict[str, Any]]:
+    """Return a group's notes, word by word, from its labeled examples, their features and what was fitted to them.
+
+    A word has `senses`, and `most_frequent`, which is how many held-out examples have its first sense. A sense has
+    the counts `labeled` and `added`, its `clues`, and its `guesses` as pairs of a sense's place and a count.
+    """
     labels = rows.labels
-    first = offsets_of(labels.senses)
-
-    def by_sense(row: np.ndarray, sense: np.ndarray) -> list[int]:
-        word = np.searchsorted(labels.first_row, row, side="right") - 1
-        return np.bincount(first[word] + sense, minlength=first[-1]).tolist()
-
-    counts = zip(by_sense(labels.answer_row, labels.answer_sense), by_sense(*fitted.added), strict=True)
+    labeled_counts = _count_by_sense(labels, labels.answer_row, labels.answer_sense)
+    added_counts = _count_by_sense(labels, fitted.added.row, fitted.added.sense)
     senses: list[dict[str, Any]] = [
-        {"labeled": own, "added": added, "clues": [], "guesses": []} for own, added in counts
+        {"labeled": own, "added": added, "clues": [], "guesses": []}
+        for own, added in zip(labeled_counts, added_counts, strict=True)
     ]
-    for sense, *clue in find_clues(pipeline, labeled, rows):
-        senses[sense]["clues"].append(clue)
-    guesses = held_out_guesses(rows, fitted.experts, settings) if fitted.guesses is None else fitted.guesses
-    truth, commonest = _truth(labels, guesses)
-    (sense, guess), times = np.unique(np.stack([truth, guesses])[:, guesses != NO_GUESS], axis=1, return_counts=True)
-    for at, *pair in zip(sense.tolist(), guess.tolist(), times.tolist(), strict=True):
-        senses[at]["guesses"].append(pair)
+    for clue in find_clues(pipeline, labeled, rows):
+        senses[clue.sense]["clues"].append([clue.text, clue.examples, clue.out_of])
+    guesses = fitted.validation.guesses
+    for sense, guess, times in _confusions(labels, guesses):
+        senses[sense]["guesses"].append([guess, times])
+    most_frequent = count_right(labels, np.where(guesses == NO_GUESS, NO_GUESS, 0)).tolist()
+    spans = pairwise(offsets_of(labels.senses).tolist())
     return [
         {"most_frequent": count, "senses": senses[start:stop]}
-        for count, (start, stop) in zip(commonest.tolist(), pairwise(first.tolist()), strict=True)
+        for count, (start, stop) in zip(most_frequent, spans, strict=True)
     ]
 
 
-def _truth(labels: Labels, guesses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each labeled row's sense, counted through the batch. Of several it is the one guessed, or else the first.
+def _count_by_sense(labels: Labels, row: np.ndarray, sense: np.ndarray) -> list[int]:
+    """How many of some rows have each sense, with the senses counted through all the words."""
+    first_sense = offsets_of(labels.senses)
+    word = np.searchsorted(labels.first_row, row, side="right") - 1
+    return np.bincount(first_sense[word] + sense, minlength=first_sense[-1]).tolist()
 
-    Also, for each word, how many of the rows with a guess have its most frequent sense.
+
+def _confusions(labels: Labels, guesses: np.ndarray) -> list[list[int]]:
+    """Triples of a true sense, counted through all the words, a guess and how often the one was taken for the other.
+
+    A row with several senses counts under the one that was guessed, or else under its first.
     """
-    _, first_answer, row = np.unique(labels.answer_row, return_index=True, return_inverse=True)
-    word, sense = labels.answer_word, labels.answer_sense
-    truth, is_right = sense[first_answer], sense == guesses[row]
-    truth[row[is_right]] = sense[is_right]
-    commonest = np.bincount(word[(sense == 0) & (guesses[row] != NO_GUESS)], minlength=len(labels))
-    return offsets_of(labels.senses)[word[first_answer]] + truth, commonest
+    _, row_of_answer = labeled_places(labels)
+    is_first_answer = np.diff(row_of_answer, prepend=-1) > 0
+    truth = np.where(is_right(labels, guesses), guesses, labels.answer_sense[is_first_answer])
+    truth += offsets_of(labels.senses)[labeled_words(labels)]
+    is_guessed = guesses != NO_GUESS
+    most_senses = labels.senses.max()
+    pairs, times = np.unique(truth[is_guessed] * most_senses + guesses[is_guessed], return_counts=True)
+    return np.stack([pairs // most_senses, pairs % most_senses, times], axis=1).tolist()

@@ -1,0 +1,95 @@
+"""Groups of words that are fitted together, and the features of their rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wsdgpu.core.arrays import flat, numbers, offsets_of, strings
+from wsdgpu.core.settings import Settings
+from wsdgpu.core.stopwatch import Stopwatch
+from wsdgpu.features import sparse, symbolic
+from wsdgpu.features.dense import DenseFeatures
+from wsdgpu.learners.batch import Batch, Labels
+from wsdgpu.learners.neighbor_member import BatchWithSymbols
+from wsdgpu.learners.neighbors import SymbolRows
+from wsdgpu.text.examples import annotated
+from wsdgpu.text.pipeline import Pipeline
+from wsdgpu.text.words import Word
+from wsdgpu.training.filters import Proposals
+
+
+@dataclass(frozen=True)
+class Group:
+    """Some words with their rows. Each word's labeled examples come first, and then its pool."""
+
+    words: list[Word]
+    examples: pa.Table
+    labels: Labels
+    proposals: Proposals | None  # an annotator's labels for the pools
+    dense: DenseFeatures
+
+
+def labels_of(words: list[Word], labeled: pa.Table, labeled_counts: np.ndarray, pool_sizes: np.ndarray) -> Labels:
+    """Turn some words' labeled examples, which lie word after word, into the numbers that the learners take."""
+    first_row = offsets_of(labeled_counts + pool_sizes)
+    word = np.repeat(np.arange(len(words)), labeled_counts)
+    row = np.arange(len(labeled)) + offsets_of(pool_sizes)[word]
+    sense_counts = np.array([len(one.senses) for one in words])
+    example, sense = _answers(words, sense_counts, flat(labeled["senses"]), word)
+    return Labels(first_row, labeled_counts, sense_counts, row[example], sense, _text_numbers(labeled["text"], word))
+
+
+def _answers(
+    words: list[Word], sense_counts: np.ndarray, senses: pa.Array, word: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each distinct pair of an example and one of its senses, with the sense as its place in `Word.senses`."""
+    names = strings(sense for one in words for sense in one.senses)
+    example = numbers(pc.list_parent_indices(senses))
+    # Two words may have senses of one name, so a key holds the word as well as the name's first place.
+    known_word = np.repeat(np.arange(len(words)), sense_counts)
+    known_keys = known_word * len(names) + numbers(pc.index_in(names, names))
+    given_keys = word[example] * len(names) + numbers(pc.index_in(senses.flatten().cast(names.type), names))
+    order = np.argsort(known_keys)
+    sense = order[np.searchsorted(known_keys[order], given_keys)] - offsets_of(sense_counts)[word[example]]
+    _, first_mention = np.unique(example * len(names) + sense, return_index=True)
+    kept = np.sort(first_mention)
+    return example[kept], sense[kept]
+
+
+def _text_numbers(texts: pa.ChunkedArray, word: np.ndarray) -> np.ndarray:
+    """Number each word's distinct texts from 0 in sorted order, so that the order of the rows does not matter."""
+    rank = numbers(pc.rank(flat(texts), tiebreaker="dense")).astype(np.int64)
+    words_apart = len(texts) + 1
+    keys, number = np.unique(word * words_apart + rank, return_inverse=True)
+    return number - np.searchsorted(keys, word * words_apart)
+
+
+def linear_batch(pipeline: Pipeline, group: Group, settings: Settings, watch: Stopwatch) -> Batch:
+    """Return a group's sparse and dense features, and the symbolic ones too if the committee or a filter needs them."""
+    device = pipeline.device
+    is_filtered = group.proposals is not None or settings.filter in ("quality", "ratio")
+    needs_symbols = is_filtered or "knn" in settings.committee
+    hashed_parts = []
+    symbol_parts = []
+    dense = device.xp.empty((len(group.examples), group.dense.width), np.float32)
+    with watch.stage("annotate"):
+        for span, passages, occurrences in annotated(pipeline, group.examples, sparse.REACH):
+            with watch.stage("features"):
+                hashed_parts.append(sparse.close_up(device, sparse.extract(device, passages, occurrences)))
+                dense[span] = group.dense(passages, occurrences)
+                if needs_symbols:
+                    symbol_parts.append(symbolic.extract(device, passages, occurrences))
+    with watch.stage("features"):
+        rows = sparse.number_columns(device, hashed_parts, device.put(group.labels.first_row))
+        if not needs_symbols:
+            return Batch(device, group.labels, rows, dense)
+        symbols = SymbolRows(device, group.labels, device.xp.concatenate(symbol_parts))
+        return BatchWithSymbols(symbols, rows, dense)
+
+
+def symbol_rows(pipeline: Pipeline, group: Group, watch: Stopwatch) -> SymbolRows:
+    """Return a group's symbolic features, which nearest neighbors compare."""
+    with watch.stage("annotate"):
+        return SymbolRows(pipeline.device, group.labels, symbolic.of_examples(pipeline, group.examples, watch))
