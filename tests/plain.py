@@ -35,13 +35,17 @@ def random_batch(device, seed, senses, labeled=40, pool=0, dense=0):
             sense = place if place < count else rng.choice(count, p=shares / shares.sum())
             if place < labeled:
                 answers += [(len(rows), one) for one in {sense, 0 if place % 9 == 8 else sense}]
-            drawn = [rng.integers(0, 25, 4), 100 + 10 * sense + rng.integers(0, 14, 3), rng.integers(500, 3000, 5)]
+            drawn = [
+                rng.integers(0, 25, 4),
+                (100 + 10 * sense + rng.integers(0, 14, 3)) % 3000,
+                rng.integers(500, 3000, 5),
+            ]
             rows.append(hashes[np.unique(np.concatenate(drawn))])
     first_row, context = offsets_of([labeled + pool] * len(senses)), np.tile(np.arange(labeled), len(senses))
     labels = Labels(first_row, np.full(len(senses), labeled), np.array(senses), *np.array(answers).T, context)
-    hashed = HashedRows(np.concatenate(rows), np.array([len(row) for row in rows]))
-    block = rng.normal(size=(len(rows), dense)).astype(np.float32) if dense else None
-    return Batch(device, labels, number_columns(device, [hashed], first_row), block)
+    hashed = HashedRows(device.put(np.concatenate(rows)), device.put([len(row) for row in rows]))
+    block = device.put(rng.normal(size=(len(rows), dense)), np.float32) if dense else None
+    return Batch(device, labels, number_columns(device, [hashed], device.put(first_row)), block)
 
 
 def design(batch, word):

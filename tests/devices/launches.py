@@ -7,7 +7,7 @@ import numpy as np
 
 from wsdgpu_kernels.targets import cpu
 
-# The dual solver skips small steps pack by pack, so devices differ within its tolerance.
+# Rounding can decide whether the dual solver skips a small step, so devices differ within its tolerance.
 TOLERANCES = {"dual_fit": 0.02}
 
 
@@ -32,8 +32,9 @@ def assert_same(kernel, expected, found):
         if name.endswith("slots"):  # Where an entry lands depends on which came first.
             np.testing.assert_array_equal(np.sort(got), np.sort(want), message)
         elif want.dtype.kind == "f":
-            if not (kernel.name == "dual_fit" and name.endswith("values")):  # These begin with scratch rows.
-                np.testing.assert_allclose(got, want, 1e-4, TOLERANCES.get(kernel.name, 1e-4), err_msg=message)
+            np.testing.assert_allclose(got, want, 1e-4, TOLERANCES.get(kernel.name, 1e-4), err_msg=message)
+        elif name.endswith("visits"):  # Rounding can decide on one more pass, too.
+            np.testing.assert_array_equal(got > 0, want > 0, message)
         elif kernel.name == "bootstrap_propose" and want.ndim == 2 and want.dtype == np.int64:
             np.testing.assert_allclose(got, want, 0, 2**36, err_msg=message)  # The keys hold rounded supports.
         else:
@@ -44,7 +45,8 @@ def checking(device, checked, launch=None):
     """A copy of a device that adds the name of each kernel that matched the CPU to a set."""
 
     def checked_launch(kernel, count, arguments):
-        expected = mapped(device.get, arguments)
+        copies = {}  # An array that is given twice stays one array.
+        expected = mapped(lambda array: copies.setdefault(id(array), device.get(array)), arguments)
         cpu.launch(kernel, count, expected)
         if (launch or device.target.launch)(kernel, count, arguments) is not NotImplemented:
             assert_same(kernel, expected, mapped(device.get, arguments))

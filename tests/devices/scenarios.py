@@ -3,6 +3,7 @@
 import wsdgpu
 from devices.scenarios_matrices import valued_matrix
 from devices.scenarios_memory import memory_based
+from devices.scenarios_solvers import solvers
 from devices.scenarios_suggesting import suggesting
 
 LABELED = """word,sense,text
@@ -22,7 +23,14 @@ def write_inputs(folder):
 
 
 def bootstrap(device, folder):
-    settings = {"tolerance": 0.002, "maxent_c": 1.0, "thresholds": (0.4, 0.6), "max_rounds": 1, "resize_tolerance": 0.3}
+    settings = {
+        "tolerance": 0.002,
+        "maxent_c": 1.0,
+        "thresholds": (0.4, 0.6),
+        "max_rounds": 2,
+        "sample_size": 2,
+        "resize_tolerance": 0.3,
+    }
     model = wsdgpu.train(*write_inputs(folder), method="bootstrap", device=device, **settings)
     texts = ["“Banks lend money!” She saw reeds on the bank. The interest rate fell.", "bank " + "a b c d e f g " * 19]
     return [model.report, wsdgpu.label(texts, model, top=2, sentence=True, device=device).to_pylist()]
@@ -44,5 +52,6 @@ def all_words(device, folder):
 
 
 SCENARIOS = {
-    scenario.__name__: scenario for scenario in (bootstrap, vectors, memory_based, valued_matrix, suggesting, all_words)
+    scenario.__name__: scenario
+    for scenario in (bootstrap, solvers, vectors, memory_based, valued_matrix, suggesting, all_words)
 }

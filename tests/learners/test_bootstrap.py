@@ -113,10 +113,21 @@ def test_a_sample_is_drawn_evenly_from_the_pool(cpu):
     drawn = np.zeros(30)
     for seed in range(1500):
         rows = np.arange(30)
-        cpu.run(kernels.draw, 1, Subsets(rows, np.array([10]), np.array([15])), np.array([30]), np.array([seed]), 0)
+        places = np.array([[0], [10], [10], [30], [10], [10], [10]])
+        state = kernels.State(rows, *places, np.zeros(1, np.float32), np.zeros(1, np.int64), np.array([seed]))
+        cpu.run(kernels.draw, 1, state, 5)
+        assert state.sample_stop == 15
         assert sorted(rows) == list(range(30)) and rows[:10].tolist() == list(range(10))
         drawn[rows[10:15]] += 1
     assert np.abs(drawn[10:] / 1500 - 0.25).max() < 0.04
+
+
+def test_keys_are_sorted_whatever_the_size_of_the_sample(cpu):
+    counts = np.arange(70)
+    keys = np.random.default_rng(0).integers(0, 50, (len(counts), counts.max()))
+    expected = [sorted(row[:count]) + list(row[count:]) for row, count in zip(keys, counts, strict=True)]
+    cpu.run(kernels.sort_keys, len(counts), Subsets(counts, 0 * counts, counts), keys)
+    assert keys.tolist() == expected
 
 
 def test_the_final_classifier_takes_the_last_two_or_all_rounds(cpu):

@@ -19,9 +19,7 @@ def test_the_member_learns_from_added_rows_and_fills_its_own_part(cpu):
     rows, start, stop = batch.labeled_rows(np.arange(2))
     for added in range(4):
         batch.whole.targets[batch.whole.first_target[stop + added] + 1] = 1
-    arrays = Committee(batch, settings, 10).trained_on(
-        Subsets(rows, start, stop + 4), Subsets(rows, stop + 4, stop + 14)
-    )
+    arrays = Committee(batch, settings, 10).classify(Subsets(rows, start, stop + 4), Subsets(rows, stop + 4, stop + 14))
     for word in range(2):
         values = batch.symbols.values[start[word] :]
         senses = np.append(batch.labels.answer_sense[batch.labels.answer_word == word], [1] * 4)

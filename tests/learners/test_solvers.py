@@ -75,6 +75,12 @@ def test_learners_match_with_soft_weighted_labels_and_a_dense_block(cpu, learner
     assert gaps(learner, batch, counts, our_scores(learner, batch, counts, EXACT)).max() < 2e-3
 
 
+def test_maxent_matches_with_more_classes_than_its_shared_work_array_holds(cpu):
+    batch, counts = random_batch(cpu, 5, senses=[1030], labeled=1040), np.array([60])
+    # A thousand absent classes, each at the least probability, cost some precision.
+    assert gaps("maxent", batch, counts, our_scores("maxent", batch, counts, EXACT)).max() < 0.02
+
+
 @pytest.mark.parametrize("learner", LINEAR_LEARNERS)
 @pytest.mark.parametrize("whole", [False, True])
 def test_the_scikit_learn_solver_fills_the_same_weights(cpu, learner, whole):

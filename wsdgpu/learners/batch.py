@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -65,6 +65,13 @@ class Jobs:
     senses: np.ndarray
     vocabulary: np.ndarray  # the number of columns that `matrix` has for each one's word
     capacity: np.ndarray  # the most rows that each will be fitted to
+
+    def __len__(self) -> int:
+        return len(self.word)
+
+    def with_weights(self, weights: Array) -> "Jobs":
+        """Return classifiers of the same layout in another array."""
+        return replace(self, linear=self.linear._replace(weights=weights))
 
 
 def _squared_lengths(xp: Any, rows: Array) -> Array:

@@ -1,243 +1,364 @@
-"""Maxent and the linear SVM, by coordinate ascent on their duals: a row at a time, with a lane for each class.
+"""Maxent and the linear SVM, by coordinate ascent on their duals.
 
 The weights are the sum of the rows, each times its dual values. Rows that join later start from zero duals, so a fit
 goes on from where the last one ended. Both losses have an L2 penalty and no intercept. The SVM is one-against-the-rest
 with the squared hinge.
+
+A *step* takes as many rows of a tile as there are teams of lanes: 32 on the GPU, and one on the CPU. The teams score
+their rows at once. One warp then updates the rows' duals in turn, and corrects each score for the updates before it by
+the rows' dot products. Last, all lanes add the changes to the weights. That is exactly a row at a time.
 """
 
 from typing import Any, NamedTuple
 
 from wsdgpu_kernels.core.hashing import below, mix
-from wsdgpu_kernels.kernel import F32, I64, float32, int64, per_warp, uint64
-from wsdgpu_kernels.learners.linear import (
-    ABSENT,
-    LOWEST_EXPONENT,
-    ONE,
-    ZERO,
-    Linear,
-    Matrix,
-    Subsets,
-    binary_stop,
-    row_scores,
-    value_totals,
+from wsdgpu_kernels.core.lanes import team_of
+from wsdgpu_kernels.kernel import F32, I64, float32, int64, per_block, uint64
+from wsdgpu_kernels.learners.linear import ABSENT, ZERO, Matrix, binary_stop, row_scores
+from wsdgpu_kernels.learners.losses import (
+    LEAST_PROBABILITY,
+    magnitude,
+    solve_distribution,
+    start_distribution,
+    svm_dual,
 )
+from wsdgpu_kernels.learners.tiles import TILE_PAIRS, TILE_ROWS, Tiles, coprime_step
 from wsdgpu_kernels.primitives import (
-    Pack,
+    WIDEST_PACK,
     add_to,
-    exp,
     load,
-    log,
     maximum,
     pack_max,
     pack_size,
     pack_sum,
+    shared_array,
     splat,
     store,
-    warp_max,
+    sync,
+    warp_size,
     warp_sum,
     where_positive,
 )
 
 MAXENT, SVM = range(2)
 MOST_PASSES = 1000
-MOST_NEWTON_STEPS = 20
-NEWTON_TOLERANCE = float32(0.5)
-LEAST_PROBABILITY = float32(1e-12)
-# A step is skipped if it would move its row's scores by less than this share of the tolerance.
-NEGLIGIBLE = 0.25
-SCRATCH_ROWS = 3
+# An update is skipped if it would move its row's scores by less than this share of the tolerance.
+NEGLIGIBLE = float32(0.25)
+
+# The work array has two rows of class values for maxent's Newton steps, and then four for each row of a step.
+DISTRIBUTION, RESIDUALS, NEWTON_PARTS = range(3)
+SCORES, DUALS, TARGETS, CHANGES, ROW_PARTS = range(5)
+SHARED_WORK = (NEWTON_PARTS + ROW_PARTS) * 1024
+CHANGED_ROWS, MOVED, OUTCOMES = range(3)
 
 
-class Duals(NamedTuple):
-    values: F32  # for each classifier: its scratch rows, then a row for each training row
-    start: I64
-    fitted: I64  # how many training rows earlier fits have seen
+class Problems(NamedTuple):
+    """What each block fits: all the classes of a maxent classifier, or eight of an SVM. All arrays are [problems]."""
+
+    job: I64  # whose rows it takes
+    loss: I64  # MAXENT or SVM
+    c: F32  # the inverse penalty
+    first_class: I64
+    width: I64  # how many classes
+    first_weight: I64  # the bias of its first class
+    stride: I64  # from one row of weights to the next
+    first_dual: I64  # a row of `width` for each place of its tiles. Room for a work array comes just before
+    visits: I64  # how many rows the last fit visited
 
 
-class Objective(NamedTuple):
+class Problem(NamedTuple):
+    """One of `Problems`."""
+
     loss: int
-    c: float
-    tolerance: float  # of the mean change that a step makes to its own row's scores
+    c: Any
+    first_class: int
+    width: int
+    first_weight: int
+    stride: int
+    first_dual: int  # as if its places began at 0 in `Tiles`
+    least_shift: Any  # of a row's scores, for its update to be made
 
 
-def minimum(a: Pack, b: Pack) -> Pack:
-    return where_positive(a - b, b, a)
+class Step(NamedTuple):
+    """What the lanes share about the rows of one step."""
+
+    work: F32
+    rows: I64  # [TILE_ROWS] of the matrix
+    norm: F32  # [TILE_ROWS]
+    mass: F32  # [TILE_ROWS]
+    products: F32  # [TILE_PAIRS] by row and earlier row
+    changed: I64  # [TILE_ROWS] the rows whose duals changed
+    outcome: F32  # [OUTCOMES] how many those are, and how far that moved their scores
 
 
-def magnitude(a: Pack) -> Pack:
-    return maximum(a, ZERO - a)
+def part_of(problem: Problem, row: int, part: int) -> int:
+    """Return where the work array has one part of a step's row."""
+    return (NEWTON_PARTS + row * ROW_PARTS + part) * problem.width
 
 
-def svm_dual(others: Pack, target: Pack, total: Any, norm: Any, c: Any) -> Pack:
-    """The best dual value, given the score that the other rows produce. The loss is quadratic in three stretches."""
-    pull_up, pull_down = (c + c) * target, (c + c) * maximum(total - target, splat(ZERO))
-    up, down = pull_up * (ONE - others), ZERO - pull_down * (ONE + others)
-    between = (up + down) / (ONE + norm * (pull_up + pull_down))
-    reached = others + norm * between
-    beyond = where_positive(reached, down, up) / (ONE + norm * where_positive(reached, pull_down, pull_up))
-    return where_positive(magnitude(reached) - ONE, beyond, between)
+def admit_classes(
+    lane: int, lanes: int, problem: Problem, matrix: Matrix, rows: I64, is_first_fit: bool, weights: F32
+) -> None:
+    """Give a bias of zero to the classes of some new rows. A class that has had no row stays ABSENT."""
+    team, teams, offset = team_of(lane, lanes)
+    if is_first_fit:
+        for k in range(lane * pack_size(), problem.width, lanes * pack_size()):
+            store(weights, problem.first_weight + k, splat(ABSENT))
+    sync()
+    for number in range(team, len(rows), teams):
+        for k in range(offset, problem.width, WIDEST_PACK):
+            target = load(matrix.targets, matrix.first_target[rows[number]] + problem.first_class + k)
+            if pack_max(target) > ZERO:
+                bias = problem.first_weight + k
+                store(weights, bias, where_positive(target, splat(ZERO), load(weights, bias)))
+    sync()
 
 
-def solve_distribution(work: F32, goal: int, q: int, gap: int, packs: Any, stiffness: Any) -> None:
-    """Newton's method for the distribution q with log(q) + stiffness * q = goal - constant."""
-    first, width, step = packs
-    for _ in range(MOST_NEWTON_STEPS):
-        weighted, weight = splat(ZERO), splat(ZERO)
-        for k in range(first, width, step):
-            p = load(work, q + k)
-            residual = load(work, goal + k) - log(p) - stiffness * p
-            store(work, gap + k, residual)
-            slope = p / (ONE + stiffness * p)
-            weighted += slope * residual
-            weight += slope
-        constant = warp_sum(pack_sum(weighted)) / warp_sum(pack_sum(weight))
-        total, moved = splat(ZERO), splat(ZERO)
-        for k in range(first, width, step):
-            p, residual = load(work, q + k), load(work, gap + k) - constant
-            power = minimum(maximum(residual / (ONE + stiffness * p), splat(LOWEST_EXPONENT / 2)), splat(float32(30)))
-            # The step in log(q) overshoots upward, where the linear term alone bounds it.
-            new = maximum(
-                minimum(p * exp(power), p + maximum(residual, splat(ZERO)) / stiffness), splat(LEAST_PROBABILITY)
-            )
-            store(work, q + k, new)
-            total += new
-            moved += magnitude(new - p)
-        scale = ONE / warp_sum(pack_sum(total))
-        for k in range(first, width, step):
-            store(work, q + k, load(work, q + k) * scale)
-        if warp_sum(pack_sum(moved)) * stiffness < NEWTON_TOLERANCE:
-            break
-
-
-def start_distribution(work: F32, scores: int, q: int, packs: Any) -> None:
-    """The softmax of the scores."""
-    first, width, step = packs
-    top, total = splat(ABSENT), splat(ZERO)
-    for k in range(first, width, step):
-        top = maximum(top, load(work, scores + k))
-    highest = warp_max(pack_max(top))
-    for k in range(first, width, step):
-        power = exp(maximum(load(work, scores + k) - highest, splat(LOWEST_EXPONENT / 3)))
-        store(work, q + k, power)
-        total += power
-    scale = ONE / warp_sum(pack_sum(total))
-    for k in range(first, width, step):
-        store(work, q + k, load(work, q + k) * scale)
-
-
-def spread(matrix: Matrix, row: int, weights: F32, at: int, stride: int, change: Pack) -> None:
-    at += stride
-    for column in range(uint64(matrix.dense.shape[1])):
-        add_to(weights, at, change * matrix.dense[uint64(row), column])
-        at += stride
-    middle = uint64(binary_stop(matrix, row))
-    for place in range(uint64(matrix.row_start[row]), middle):
-        add_to(weights, at + stride * int64(matrix.columns[place]), change)
-    for place in range(middle, uint64(matrix.row_stop[row])):
-        add_to(weights, at + stride * int64(matrix.columns[place]), change * matrix.values[place])
-
-
-def visit(
-    job: int,
-    packs: Any,
+def score_rows(
+    lane: int,
+    lanes: int,
+    problem: Problem,
     matrix: Matrix,
-    row: int,
-    linear: Linear,
-    duals: Duals,
-    place: int,
-    is_new: bool,
-    objective: Objective,
-) -> Pack:
-    """Give one row its best duals. Return how far that moved its scores."""
-    first, width, step = packs
-    work, weights, start, stride = duals.values, linear.weights, linear.start[job], linear.stride[job]
-    scores, q, gap = duals.start[job], duals.start[job] + width, duals.start[job] + 2 * width
-    own, targets, c = scores + (SCRATCH_ROWS + place) * width, matrix.first_target[row], float32(objective.c)
-    norm = value_totals(matrix, matrix.row_start[row], matrix.row_start[row + 1])[1] + matrix.dense_norm[row]
-    private = value_totals(matrix, matrix.row_stop[row], matrix.row_start[row + 1])[1]
-    mass, moved = splat(ZERO), splat(ZERO)
-    for k in range(first, width, step):
-        mass += load(matrix.targets, targets + k)
-        store(work, scores + k, row_scores(matrix, row, weights, start + k, stride) + private * load(work, own + k))
-    total = warp_sum(pack_sum(mass))
-    if total == ZERO or norm == ZERO:
-        return moved
-    if objective.loss == MAXENT:
-        # The duals are c * (targets - total * q), where q is a distribution.
-        if is_new:
-            start_distribution(work, scores, q, packs)
-        for k in range(first, width, step):
-            held = (load(matrix.targets, targets + k) - load(work, own + k) / c) / total
-            store(work, scores + k, load(work, scores + k) + c * total * norm * held)
-            if not is_new:
-                store(work, q + k, maximum(held, splat(LEAST_PROBABILITY)))
-        solve_distribution(work, scores, q, gap, packs, c * total * norm)
-    for k in range(first, width, step):
-        old, target = load(work, own + k), load(matrix.targets, targets + k)
-        if objective.loss == MAXENT:
-            new = c * (target - total * load(work, q + k))
-        else:
-            new = svm_dual(load(work, scores + k) - norm * old, target, total, norm, c)
-        shift = magnitude(new - old) * norm
-        if pack_max(shift) > float32(NEGLIGIBLE * objective.tolerance):
-            spread(matrix, row, weights, start + k, stride, new - old)
-            store(work, own + k, new)
+    tiles: Tiles,
+    top: int,
+    count: int,
+    weights: F32,
+    duals: F32,
+    step: Step,
+) -> None:
+    """Score the `count` rows from place `top` on, and fetch all else that their updates need."""
+    team, _, offset = team_of(lane, lanes)
+    if team >= count:
+        return
+    place = top + team
+    row = tiles.rows[place]
+    if offset == 0:
+        step.rows[team] = row
+        step.norm[team] = tiles.norm[place]
+        step.mass[team] = tiles.mass[place]
+    for earlier in range(offset, team, WIDEST_PACK):
+        step.products[team * TILE_ROWS + earlier] = tiles.products[place * TILE_ROWS + top % TILE_ROWS + earlier]
+    for k in range(offset, problem.width, WIDEST_PACK):
+        dual = load(duals, problem.first_dual + place * problem.width + k)
+        target = load(matrix.targets, matrix.first_target[row] + problem.first_class + k)
+        # The weights of a row's private columns are not stored, as they are just its duals.
+        private_score = tiles.private_norm[place] * dual
+        score = row_scores(matrix, row, weights, problem.first_weight + k, problem.stride) + private_score
+        store(step.work, part_of(problem, team, SCORES) + k, score)
+        store(step.work, part_of(problem, team, DUALS) + k, dual)
+        store(step.work, part_of(problem, team, TARGETS) + k, target)
+
+
+def best_maxent_changes(problem: Problem, step: Step, row: int, classes: Any, is_new: bool) -> None:
+    """Write the changes that give a row its best duals. Those are `c * (targets - mass * q)` for a distribution q."""
+    work = step.work
+    scores = part_of(problem, row, SCORES)
+    duals = part_of(problem, row, DUALS)
+    targets = part_of(problem, row, TARGETS)
+    q = DISTRIBUTION * problem.width
+    mass = step.mass[row]
+    stiffness = problem.c * mass * step.norm[row]
+    if is_new:
+        start_distribution(work, scores, q, classes)
+    for k in range(classes[0], classes[1], classes[2]):
+        old_q = (load(work, targets + k) - load(work, duals + k) / problem.c) / mass
+        store(work, scores + k, load(work, scores + k) + stiffness * old_q)
+        if not is_new:
+            store(work, q + k, maximum(old_q, splat(LEAST_PROBABILITY)))
+    solve_distribution(work, scores, q, RESIDUALS * problem.width, classes, stiffness)
+    for k in range(classes[0], classes[1], classes[2]):
+        best = problem.c * (load(work, targets + k) - mass * load(work, q + k))
+        store(work, part_of(problem, row, CHANGES) + k, best - load(work, duals + k))
+
+
+def best_svm_changes(problem: Problem, step: Step, row: int, classes: Any) -> None:
+    """Write the changes that give a row its best duals."""
+    for k in range(classes[0], classes[1], classes[2]):
+        dual = load(step.work, part_of(problem, row, DUALS) + k)
+        target = load(step.work, part_of(problem, row, TARGETS) + k)
+        others = load(step.work, part_of(problem, row, SCORES) + k) - step.norm[row] * dual
+        best = svm_dual(others, target, step.mass[row], step.norm[row], problem.c)
+        store(step.work, part_of(problem, row, CHANGES) + k, best - dual)
+
+
+def correct_scores(problem: Problem, step: Step, row: int, classes: Any) -> None:
+    """Add to a row's scores what the changes to the step's earlier rows will add once they are in the weights."""
+    for k in range(classes[0], classes[1], classes[2]):
+        score = load(step.work, part_of(problem, row, SCORES) + k)
+        for earlier in range(row):
+            change = load(step.work, part_of(problem, earlier, CHANGES) + k)
+            score += change * step.products[row * TILE_ROWS + earlier]
+        store(step.work, part_of(problem, row, SCORES) + k, score)
+
+
+def update_duals(lane: int, problem: Problem, step: Step, top: int, count: int, is_new: bool, duals: F32) -> None:
+    """Give each row of a step its best duals in turn, and note which changed. One warp does this."""
+    classes = lane * pack_size(), problem.width, warp_size() * pack_size()
+    changed = 0
+    moved = ZERO
+    for row in range(count):
+        changes = part_of(problem, row, CHANGES)
+        shift = ZERO
+        if step.mass[row] > ZERO and step.norm[row] > ZERO:
+            correct_scores(problem, step, row, classes)
+            if problem.loss == MAXENT:
+                best_maxent_changes(problem, step, row, classes, is_new)
+            else:
+                best_svm_changes(problem, step, row, classes)
+            total_change = splat(ZERO)
+            for k in range(classes[0], classes[1], classes[2]):
+                total_change += magnitude(load(step.work, changes + k))
+            shift = warp_sum(pack_sum(total_change)) * step.norm[row]
+        is_made = shift > problem.least_shift
+        for k in range(classes[0], classes[1], classes[2]):
+            if is_made:
+                dual = load(step.work, part_of(problem, row, DUALS) + k) + load(step.work, changes + k)
+                store(duals, problem.first_dual + (top + row) * problem.width + k, dual)
+            else:
+                store(step.work, changes + k, splat(ZERO))
+        if is_made:
+            if lane == 0:
+                step.changed[changed] = row
+            changed += 1
             moved += shift
+    if lane == 0:
+        step.outcome[CHANGED_ROWS] = changed
+        step.outcome[MOVED] = moved
+
+
+def add_dense_changes(
+    lane: int, lanes: int, problem: Problem, matrix: Matrix, step: Step, count: int, weights: F32
+) -> None:
+    """Add the changes of a step's rows to the weights of the dense columns. Each team takes some columns."""
+    team, teams, offset = team_of(lane, lanes)
+    for k in range(offset, problem.width, WIDEST_PACK):
+        # With the first row outside the loops, the CPU keeps all of its step in registers.
+        first_row = uint64(step.rows[0])
+        first_change = load(step.work, part_of(problem, 0, CHANGES) + k)
+        for column in range(team, matrix.dense.shape[1], teams):
+            total = first_change * matrix.dense[first_row, uint64(column)]
+            for row in range(1, min(count, teams)):
+                change = load(step.work, part_of(problem, row, CHANGES) + k)
+                total += change * matrix.dense[uint64(step.rows[row]), uint64(column)]
+            add_to(weights, problem.first_weight + (1 + column) * problem.stride + k, total)
+
+
+def add_sparse_changes(
+    lane: int, lanes: int, problem: Problem, matrix: Matrix, step: Step, row: int, weights: F32
+) -> None:
+    """Add the changes of one row of a step to the weights of its sparse columns. Each team takes some columns."""
+    team, teams, offset = team_of(lane, lanes)
+    start = matrix.row_start[step.rows[row]]
+    middle = binary_stop(matrix, step.rows[row])
+    stop = matrix.row_stop[step.rows[row]]
+    for k in range(offset, problem.width, WIDEST_PACK):
+        change = load(step.work, part_of(problem, row, CHANGES) + k)
+        first = problem.first_weight + (1 + matrix.dense.shape[1]) * problem.stride + k
+        for at in range(start + team, middle, teams):
+            add_to(weights, first + problem.stride * int64(matrix.columns[uint64(at)]), change)
+        for at in range(middle + team, stop, teams):
+            column = int64(matrix.columns[uint64(at)])
+            add_to(weights, first + problem.stride * column, change * matrix.values[uint64(at)])
+
+
+def visit_tile(
+    lane: int,
+    lanes: int,
+    problem: Problem,
+    matrix: Matrix,
+    tiles: Tiles,
+    start: int,
+    stop: int,
+    is_new: bool,
+    weights: F32,
+    duals: F32,
+    step: Step,
+) -> Any:
+    """Update the rows at some places of one tile. Return how far that moved their scores, in every lane."""
+    teams = team_of(lane, lanes)[1]
+    rows_that_fit = (len(step.work) // problem.width - NEWTON_PARTS) // ROW_PARTS
+    step_rows = min(teams, max(rows_that_fit, 1))
+    moved = ZERO
+    for top in range(start, stop, step_rows):
+        count = min(step_rows, max(stop - top, 1))
+        score_rows(lane, lanes, problem, matrix, tiles, top, count, weights, duals, step)
+        sync()
+        if lane < warp_size():
+            update_duals(lane, problem, step, top, count, is_new, duals)
+        sync()
+        changed = int64(step.outcome[CHANGED_ROWS])
+        moved += step.outcome[MOVED]
+        if changed:
+            add_dense_changes(lane, lanes, problem, matrix, step, count, weights)
+        for number in range(changed):
+            add_sparse_changes(lane, lanes, problem, matrix, step, step.changed[number], weights)
+            sync()  # Rows share columns, and floats must be added in a fixed order.
     return moved
 
 
-def coprime_step(count: int, key: int) -> int:
-    """A step that reaches each of `count` places once, which shuffles without any state."""
-    step = below(key, count)
-    while True:
-        a, b = step, count
-        while b:
-            a, b = b, a % b
-        if a == 1:
-            return step
-        step += 1
-
-
-@per_warp
+@per_block
 def fit(
-    job: int,
+    number: int,
     lane: int,
     lanes: int,
     matrix: Matrix,
-    subsets: Subsets,
-    linear: Linear,
-    duals: Duals,
-    objective: Objective,
+    tiles: Tiles,
+    problems: Problems,
+    tolerance: float,
+    weights: F32,
+    duals: F32,
 ) -> None:
-    rows, count, fitted = subsets.start[job], subsets.stop[job] - subsets.start[job], duals.fitted[job]
-    if count <= fitted:
-        return
-    packs = lane * pack_size(), linear.width[job], lanes * pack_size()
-    for k in range(packs[0], packs[1], packs[2]):
-        bias = load(linear.weights, linear.start[job] + k) if fitted else splat(ABSENT)
-        for place in range(fitted, count):
-            bias = where_positive(
-                load(matrix.targets, matrix.first_target[subsets.rows[rows + place]] + k), splat(ZERO), bias
-            )
-        store(linear.weights, linear.start[job] + k, bias)
-    for sweep in range(MOST_PASSES):
-        # The first pass takes the new rows alone.
-        first = fitted if sweep == 0 else 0
-        size = count - first
-        step, place, moved = coprime_step(size, mix(sweep, count)), below(mix(count, sweep + 1), size), splat(ZERO)
-        for _ in range(size):
-            place = place + step if place + step < size else place + step - size
-            moved += visit(
-                job,
-                packs,
-                matrix,
-                subsets.rows[rows + first + place],
-                linear,
-                duals,
-                first + place,
-                sweep == 0,
-                objective,
-            )
-        if sweep > 0 and warp_sum(pack_sum(moved)) <= objective.tolerance * count:
-            break
-    duals.fitted[job] = count
+    """Fit one problem to its rows, if some are new, until a pass moves their scores by less than `tolerance` a row.
+
+    `weights` and `duals` are laid out as `problems` says, and both are updated in place.
+    """
+    job = problems.job[number]
+    start = tiles.start[job]
+    count = tiles.count[job]
+    first_new = start + tiles.fitted[job]
+    stop = start + count
+    width = problems.width[number]
+    problem = Problem(
+        problems.loss[number],
+        problems.c[number],
+        problems.first_class[number],
+        width,
+        problems.first_weight[number],
+        problems.stride[number],
+        problems.first_dual[number] - start * width,
+        NEGLIGIBLE * float32(tolerance),
+    )
+    work = shared_array(SHARED_WORK, float32)
+    rows = shared_array(TILE_ROWS, int64)
+    norm = shared_array(TILE_ROWS, float32)
+    mass = shared_array(TILE_ROWS, float32)
+    products = shared_array(TILE_PAIRS, float32)
+    changed = shared_array(TILE_ROWS, int64)
+    outcome = shared_array(OUTCOMES, float32)
+    least_work = (NEWTON_PARTS + ROW_PARTS) * width
+    if least_work > SHARED_WORK:
+        work = duals[problems.first_dual[number] - least_work : problems.first_dual[number]]
+    step = Step(work, rows, norm, mass, products, changed, outcome)
+
+    visits = 0
+    if first_new < stop:
+        admit_classes(lane, lanes, problem, matrix, tiles.rows[first_new:stop], first_new == start, weights)
+        for sweep in range(MOST_PASSES):
+            first = first_new if sweep == 0 else start  # The first pass takes the new rows alone.
+            first_tile = first // TILE_ROWS
+            tile_count = (stop - 1) // TILE_ROWS - first_tile + 1
+            stride = coprime_step(tile_count, mix(sweep, count))
+            tile = below(mix(count, sweep + 1), tile_count)
+            moved = ZERO
+            for _ in range(tile_count):
+                tile = (tile + stride) % tile_count
+                top = (first_tile + tile) * TILE_ROWS
+                span = max(top, first), min(top + TILE_ROWS, stop)
+                moved += visit_tile(
+                    lane, lanes, problem, matrix, tiles, span[0], span[1], sweep == 0, weights, duals, step
+                )
+            visits += stop - first
+            if sweep > 0 and moved <= float32(tolerance) * float32(count):
+                break
+    if lane == 0:
+        problems.visits[number] = visits

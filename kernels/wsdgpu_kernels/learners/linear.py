@@ -8,6 +8,7 @@ from wsdgpu_kernels.primitives import (
     exp,
     load,
     maximum,
+    multiply_add,
     pack_max,
     pack_size,
     pack_sum,
@@ -20,24 +21,24 @@ ZERO, ONE = float32(0), float32(1)
 # The bias of a class that has no training rows, or that only pads a row.
 ABSENT = float32(-1e6)
 LOWEST_EXPONENT = float32(-60)
-# In the order of the names in `wsdgpu.settings.RULES`.
+# In the order of the names in `wsdgpu.core.settings.RULES`.
 MAX_RULE, MIN_RULE, MEAN_RULE, MAJORITY_RULE = range(4)
 
 
 class Matrix(NamedTuple):
     """The rows of many words: sparse features numbered within each word, a dense block, and class weights.
 
-    A row lists last the columns that no other row has. Where `row_stop` leaves those out, learners go by their totals,
-    which gives the same weights for the rest from a quarter of the columns.
+    A row lists last its *private* columns, which no other row has. Where `row_stop` leaves those out, learners go by
+    their totals, which gives the same weights for the rest from a quarter of the columns.
     """
 
-    row_start: I64  # and the end of the last row
-    row_stop: I64
-    columns: U32
-    values: F32  # a positive one beside each of `columns`, or none at all if the features are binary
-    dense: F32x2
-    dense_norm: F32  # the squared length of each dense row
-    first_target: I64
+    row_start: I64  # [rows + 1] in `columns`
+    row_stop: I64  # [rows]
+    columns: U32  # [entries]
+    values: F32  # [entries] all positive. Empty if the features are binary
+    dense: F32x2  # [rows, dense columns] with a multiple of four columns
+    dense_norm: F32  # [rows] the squared length of each dense row
+    first_target: I64  # [rows + 1] in `targets`
     targets: F32  # what a row counts towards each class: 1 for a plain label, any amounts for weighted or soft ones
 
 
@@ -45,29 +46,34 @@ class Linear(NamedTuple):
     """Classifiers. Each has a row of `width` class weights for its bias, each dense column and each sparse column."""
 
     weights: F32
-    start: I64
-    stride: I64  # from one row to the next
-    width: I64
-    columns: I64  # sparse ones
+    start: I64  # [classifiers] in `weights`
+    stride: I64  # [classifiers] from one row to the next
+    width: I64  # [classifiers] the number of classes, padded to a multiple of WIDEST_PACK
+    columns: I64  # [classifiers] the number of sparse columns
 
 
 class Subsets(NamedTuple):
     """A list of matrix rows for each classifier."""
 
     rows: I64
-    start: I64
-    stop: I64
+    start: I64  # [classifiers] in `rows`
+    stop: I64  # [classifiers]
 
 
 def dot(weights: F32, at: int, stride: int, columns: Any, start: int, stop: int, dense: F32x2, row: int) -> Pack:
-    """One pack of class scores, whose biases are at `at`. Four sums keep several loads in flight."""
-    a, b, c, d = load(weights, at), splat(ZERO), splat(ZERO), splat(ZERO)
+    """Return one pack of class scores for `dense[row]` and the binary features `columns[start:stop]`.
+
+    The biases of these classes are at `at`.
+    """
+    # Four sums keep several loads in flight.
+    a = load(weights, at)
+    b = c = d = splat(ZERO)
     at += stride
     for column in range(0, dense.shape[1], 4):
-        a += load(weights, at) * dense[uint64(row), uint64(column)]
-        b += load(weights, at + stride) * dense[uint64(row), uint64(column + 1)]
-        c += load(weights, at + 2 * stride) * dense[uint64(row), uint64(column + 2)]
-        d += load(weights, at + 3 * stride) * dense[uint64(row), uint64(column + 3)]
+        a = multiply_add(load(weights, at), splat(dense[uint64(row), uint64(column)]), a)
+        b = multiply_add(load(weights, at + stride), splat(dense[uint64(row), uint64(column + 1)]), b)
+        c = multiply_add(load(weights, at + 2 * stride), splat(dense[uint64(row), uint64(column + 2)]), c)
+        d = multiply_add(load(weights, at + 3 * stride), splat(dense[uint64(row), uint64(column + 3)]), d)
         at += 4 * stride
     while start + 4 <= stop:
         a += load(weights, at + stride * int64(columns[uint64(start)]))
@@ -86,8 +92,13 @@ def binary_stop(matrix: Matrix, row: int) -> int:
     return matrix.row_start[row] if len(matrix.values) else matrix.row_stop[row]
 
 
+def value_at(matrix: Matrix, at: int) -> Any:
+    """Return the value that goes with `matrix.columns[at]`."""
+    return matrix.values[uint64(at)] if len(matrix.values) else ONE
+
+
 def value_totals(matrix: Matrix, start: int, stop: int) -> tuple[Any, Any]:
-    """The sum of the values at some places, and of their squares."""
+    """Return the sum of the values at some places, and the sum of their squares."""
     if not len(matrix.values):
         return float32(stop - start), float32(stop - start)
     total = squares = ZERO
@@ -98,7 +109,9 @@ def value_totals(matrix: Matrix, start: int, stop: int) -> tuple[Any, Any]:
 
 
 def row_scores(matrix: Matrix, row: int, weights: F32, at: int, stride: int) -> Pack:
-    middle, first = binary_stop(matrix, row), at + (1 + matrix.dense.shape[1]) * stride
+    """Return one pack of class scores for a row. The biases of these classes are at `at`."""
+    middle = binary_stop(matrix, row)
+    first = at + (1 + matrix.dense.shape[1]) * stride
     scores = dot(weights, at, stride, matrix.columns, matrix.row_start[row], middle, matrix.dense, row)
     for place in range(uint64(middle), uint64(matrix.row_stop[row])):
         scores += load(weights, first + stride * int64(matrix.columns[place])) * matrix.values[place]
@@ -106,7 +119,9 @@ def row_scores(matrix: Matrix, row: int, weights: F32, at: int, stride: int) -> 
 
 
 def softmax(values: F32, at: int, width: int) -> None:
-    top, total = splat(ABSENT * float32(1e6)), splat(ZERO)
+    """Turn `width` scores into probabilities, in place. One lane does all of it."""
+    top = splat(ABSENT * float32(1e6))
+    total = splat(ZERO)
     for k in range(at, at + width, pack_size()):
         top = maximum(top, load(values, k))
     for k in range(at, at + width, pack_size()):
@@ -118,7 +133,7 @@ def softmax(values: F32, at: int, width: int) -> None:
 
 
 def strongest(values: F32, at: int, count: int) -> int:
-    """Ties go to the first class, which is the more frequent in the labeled data."""
+    """Return the class with the largest value. Ties go to the first, which is the more frequent in the labels."""
     best = 0
     for k in range(1, count):
         if values[uint64(at + k)] > values[uint64(at + best)]:
@@ -149,6 +164,7 @@ def combine(support: F32, at: int, members: int, width: int, rule: int) -> None:
 
 @per_item
 def score(item: int, matrix: Matrix, linear: Linear, rows: I64, classifier: I64, scores: F32x2) -> None:
+    """Score `rows[item]` with `classifier[item]`. `scores` is [items, the largest width]."""
     job = classifier[item]
     for k in range(0, linear.width[job], pack_size()):
         pack = row_scores(matrix, rows[item], linear.weights, linear.start[job] + k, linear.stride[job])
@@ -157,7 +173,7 @@ def score(item: int, matrix: Matrix, linear: Linear, rows: I64, classifier: I64,
 
 @per_item
 def combine_scores(row: int, scores: F32x2, members: int, rule: int) -> None:
-    """Put the members' combined support in place of the first one's scores."""
+    """Put the members' combined support in place of the first one's scores. `scores` is [rows, members * width]."""
     width = scores.shape[1] // members
     for member in range(members):
         softmax(scores[row], member * width, width)
