@@ -45,4 +45,7 @@ def test_reproduce_writes_every_table_and_figure(tmp_path, capsys):
         and chosen["ours"] > 70
     )
     assert len(results["figure2"]["Senseval-2"]["M0-0.9"]) == 6 and 0 < results["figure3"]["M2-single"][-1] < 30
+    # With the stop rule, Figure 3 has as many rounds as its longest run.
+    assert all(row["Mean rounds"] <= len(results["figure3"][row["Model"]]) for row in results["figure3_ends"])
+    assert len(results["rounds"]) == 12 and all(row["Median"] <= row["Most"] <= 100 for row in results["rounds"])
     assert "(73.27)" in capsys.readouterr().out

@@ -13,6 +13,7 @@ PAPERS = ("le2008", "kuebler2009")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
     parser.add_argument("paper", choices=PAPERS)
     parser.add_argument("--data", required=True, metavar="DIR", help="a folder in which the data sets are unpacked")
     parser.add_argument("-o", "--output", required=True, metavar="DIR", type=Path, help="for tables and plots")
@@ -36,15 +37,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    """Run the experiments, print their tables, and return the exit status."""
     from wsdgpu.core.choosing_device import open_device
     from wsdgpu.evaluation.datasets import Datasets
     from wsdgpu.evaluation.reporting import Report
 
     settings = Settings(method="bootstrap", seed=arguments.seed, pool_size=arguments.pool_size)
-    datasets, device = (
-        Datasets(arguments.data, arguments.unlabeled, arguments.wordnet),
-        open_device(device_from(arguments)),
-    )
+    datasets = Datasets(arguments.data, arguments.unlabeled, arguments.wordnet)
+    device = open_device(device_from(arguments))
     report = Report(arguments.output, arguments.paper)
     report.data.update(device=device.name, seed=settings.seed, pool_size=settings.pool_size)
     import_module(f"wsdgpu.evaluation.{arguments.paper}").reproduce(datasets, report, device, settings)

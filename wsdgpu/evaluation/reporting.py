@@ -22,7 +22,8 @@ class Report:
     """Collects NAME.md and NAME.json in a folder, and writes plots beside them."""
 
     def __init__(self, folder: Path, name: str) -> None:
-        self.folder, self.name = folder, name
+        self.folder = folder
+        self.name = name
         self._figures = import_extra("matplotlib.figure", "reproduce")  # Fail now, not after the experiments.
         folder.mkdir(parents=True, exist_ok=True)
         self._blocks: list[str] = []
@@ -30,18 +31,25 @@ class Report:
 
     @property
     def markdown(self) -> str:
+        """The notes, tables and plots so far, as one page."""
         return "\n\n".join(self._blocks) + "\n"
 
     def note(self, text: str) -> None:
+        """Add a paragraph of Markdown."""
         self._blocks.append(text)
 
     def table(
         self, name: str, title: str, columns: Sequence[str], rows: Iterable[Sequence[Any]], digits: int = 1
     ) -> None:
-        """Cells are strings, numbers, None or `Beside`, which shows as "ours (the paper's)"."""
-        rows = list(rows)
-        self.data[name] = [{column: _stored(cell) for column, cell in zip(columns, row, strict=True)} for row in rows]
-        lines = [columns, ["---"] * len(columns), *([_shown(cell, digits) for cell in row] for row in rows)]
+        """Add a table to the page, and to the JSON file under `name`.
+
+        Cells are strings, numbers, None or `Beside`, which shows as "ours (the paper's)".
+        """
+        self.data[name] = []
+        lines = [columns, ["---"] * len(columns)]
+        for row in rows:
+            self.data[name].append({column: _stored(cell) for column, cell in zip(columns, row, strict=True)})
+            lines.append([_shown(cell, digits) for cell in row])
         self._blocks += [f"## {title}", "\n".join(f"| {' | '.join(line)} |" for line in lines)]
 
     @contextmanager
@@ -55,18 +63,21 @@ class Report:
         self._blocks.append(f"![{title}]({self.name}-{name}.png)")
 
     def save(self) -> None:
+        """Write the page and the JSON file."""
         for ending, text in (("md", self.markdown), ("json", json.dumps(self.data, indent=1, default=_stored))):
             with atomic_write(self.folder / f"{self.name}.{ending}") as file:
                 file.write(text.encode())
 
 
 def _stored(cell: Any) -> Any:
+    """A cell as JSON can hold it."""
     if isinstance(cell, Beside):
         return {side: _stored(figure) for side, figure in cell._asdict().items()}
     return cell.tolist() if hasattr(cell, "tolist") else cell
 
 
 def _shown(cell: Any, digits: int) -> str:
+    """A cell as Markdown, in which its text is no markup."""
     if isinstance(cell, Beside):
         return _shown(cell.ours, digits) + ("" if cell.paper is None else f" ({_shown(cell.paper, digits)})")
     cell = _stored(cell)
