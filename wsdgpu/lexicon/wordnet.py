@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, TypeAlias, TypeVar
 
-from wsdgpu.core.errors import WsdError
+from wsdgpu.core.errors import InputError, WsdError
 from wsdgpu.core.schemas import POS_OF_TYPE
 
 T = TypeVar("T")
@@ -29,6 +29,8 @@ _EXAMPLE = re.compile(r'"([^"]+)"')
 
 
 class Synset(NamedTuple):
+    """A meaning, with the words that have it."""
+
     lemmas: tuple[str, ...]
     definition: str
     examples: tuple[str, ...]
@@ -37,24 +39,30 @@ class Synset(NamedTuple):
 
 
 class Sense(NamedTuple):
+    """One word in one synset."""
+
     key: str
     lemma: str  # in lower case, with spaces
     pos: str
     synset: int  # a place in `WordNet.synsets`
     number: int  # among the senses of its lemma and part of speech, from 1
-    tag_count: int
+    tag_count: int  # how often it occurs in WordNet's tagged texts
 
 
 def split_gloss(gloss: str) -> tuple[str, tuple[str, ...]]:
-    """A definition, and the quoted examples after it."""
-    return gloss.partition('"')[0].strip(" ;:"), tuple(_EXAMPLE.findall(gloss))
+    """Return a gloss's definition, and the quoted examples after it."""
+    definition = gloss.partition('"')[0].strip(" ;:")
+    return definition, tuple(_EXAMPLE.findall(gloss))
 
 
 def find_wordnet(folder: str | os.PathLike[str] | None = None) -> Folder:
-    """The database in a folder or zip file or, if none is named, in one of the usual places."""
-    named = [place for name in _VARIABLES for place in os.environ.get(name, "").split(os.pathsep) if place]
-    for place in [folder] if folder else [*named, *_USUAL_PLACES]:
-        for path in (Path(os.path.expanduser(place), inside) for inside in _INSIDE):
+    """Return the database in a folder or zip file or, if none is named, in one of the usual places.
+
+    Raises WsdError if there is none, or it cannot be read.
+    """
+    for place in [folder] if folder else _default_places():
+        for inside in _INSIDE:
+            path = Path(os.path.expanduser(place), inside)
             try:
                 found: Folder = zipfile.Path(path, "wordnet/") if zipfile.is_zipfile(path) else path
                 if (found / DATA_FILES["n"]).is_file():
@@ -64,7 +72,15 @@ def find_wordnet(folder: str | os.PathLike[str] | None = None) -> Folder:
     raise WsdError(f"there is no WordNet in {folder or 'any of the usual places'}. {HOW_TO_GET}")
 
 
+def _default_places() -> list[str]:
+    places = []
+    for variable in _VARIABLES:
+        places += os.environ.get(variable, "").split(os.pathsep)
+    return [place for place in [*places, *_USUAL_PLACES] if place]
+
+
 def read_part(folder: Folder, name: str) -> str:
+    """Return the text of one of the database's files. Raises WsdError if it is missing or cannot be read."""
     try:
         if not (folder / name).is_file():
             raise WsdError(f"the WordNet in {folder} lacks {name}. {HOW_TO_GET}")
@@ -74,6 +90,11 @@ def read_part(folder: Folder, name: str) -> str:
 
 
 class WordNet:
+    """The whole database: `synsets` as a list, and `senses` by their keys.
+
+    It is sought as `find_wordnet` does. Raises InputError for a line that is not in WordNet's format.
+    """
+
     def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
         self.folder = find_wordnet(folder)
         lines = {name: self._lines(name) for name in (*DATA_FILES.values(), "index.sense")}
@@ -82,17 +103,20 @@ class WordNet:
         for pos, name in DATA_FILES.items():
             self._places[pos] = {line[:8]: place for place, (_, line) in enumerate(lines[name], count)}
             count += len(lines[name])
-        self._places["s"] = self._places["a"]
-        self.synsets = [one for name in DATA_FILES.values() for one in self._parsed(name, lines[name], self._synset)]
+        self._places["s"] = self._places["a"]  # Satellites are adjectives.
+        self.synsets: list[Synset] = []
+        for name in DATA_FILES.values():
+            self.synsets += self._parsed(name, lines[name], self._synset)
         self.senses = {sense.key: sense for sense in self._parsed("index.sense", lines["index.sense"], self._sense)}
 
     def senses_of(self, lemma: str, pos: str) -> list[Sense]:
-        """A lemma's senses in some parts of speech, such as "nv", each part's in the order of their numbers."""
+        """Return a lemma's senses in some parts of speech, such as "nv", each part's in the order of their numbers."""
         senses = [sense for sense in self._by_lemma.get(lemma, []) if sense.pos in pos]
         return sorted(senses, key=lambda sense: (pos.index(sense.pos), sense.number))
 
     @property
     def examples(self) -> list[str]:
+        """The example sentences of all synsets, in their order."""
         return [example for synset in self.synsets for example in synset.examples]
 
     @property
@@ -116,21 +140,24 @@ class WordNet:
             try:
                 yield parse(line)
             except (LookupError, ValueError):
-                raise WsdError(
-                    f"{self.folder / name}, line {number}: this is not WordNet's format, or a file is incomplete"
-                ) from None
+                cause = "this is not WordNet's format, or a file is incomplete"
+                raise InputError(str(self.folder / name), number, cause) from None
 
     def _synset(self, line: str) -> Synset:
+        """Parse a line of a data file. Its lemmas, pointers and frames are each a count followed by the entries."""
         head, gloss = line.split("|", 1)
-        parts = head.split()
-        end = 4 + 2 * int(parts[3], 16)
-        lemmas = [lemma.partition("(")[0].replace("_", " ") for lemma in parts[4:end:2]]
-        pointers = [
-            (parts[at], self._places[parts[at + 2]][parts[at + 1]])
-            for at in range(end + 1, end + 4 * int(parts[end]), 4)
-        ]
-        frames = parts[end + 4 * len(pointers) + 3 :: 3]
-        return Synset(tuple(lemmas), *split_gloss(gloss), tuple(pointers), tuple(frames))
+        fields = head.split()
+        lemmas_end = 4 + 2 * int(fields[3], 16)
+        # An adjective may have a mark of its position, as in "galore(ip)".
+        lemmas = [lemma.partition("(")[0].replace("_", " ") for lemma in fields[4:lemmas_end:2]]
+        pointers_end = lemmas_end + 1 + 4 * int(fields[lemmas_end])
+        pointers = []
+        for at in range(lemmas_end + 1, pointers_end, 4):
+            symbol, offset, pos = fields[at : at + 3]
+            pointers.append((symbol, self._places[pos][offset]))
+        frames = fields[pointers_end + 2 :: 3]
+        definition, examples = split_gloss(gloss)
+        return Synset(tuple(lemmas), definition, examples, tuple(pointers), tuple(frames))
 
     def _sense(self, line: str) -> Sense:
         key, offset, number, tag_count = line.split()
