@@ -5,7 +5,7 @@ import unicodedata
 
 import numpy as np
 
-from wsdgpu.text.pipeline import WEIGHTS
+from wsdgpu.text.shipped import WEIGHTS
 from wsdgpu_kernels.text import tokens
 
 ABBREVIATIONS = """
@@ -25,6 +25,7 @@ FOLDED_CODE_POINTS = 0x20000
 
 
 def kind_of(character: str) -> int:
+    """The kind of a character that SPECIAL_KINDS does not name."""
     category = unicodedata.category(character)
     if character.isspace() or category == "Cc":
         return tokens.SPACE
@@ -37,23 +38,27 @@ def kind_of(character: str) -> int:
 
 
 def packed(text: str) -> int:
+    """Up to three code points as one number, the first in the low bits."""
     return sum(ord(part) << tokens.CODE_BITS * place for place, part in enumerate(text[:3]))
 
 
 def folded(character: str) -> str:
+    """A character in lower case and decomposed. Invisible ones, such as the soft hyphen, vanish."""
     if unicodedata.category(character) == "Cf":
         return ""
     return unicodedata.normalize("NFD", character.casefold())
 
 
 def main() -> None:
+    """Write the file."""
     kind = np.array([kind_of(chr(code)) for code in range(sys.maxunicode + 1)], np.uint8)
     for special, characters in SPECIAL_KINDS.items():
         kind[[ord(character) for character in characters]] = special
     folds = np.array([packed(folded(chr(code))) for code in range(FOLDED_CODE_POINTS)], np.int64)
-    for characters, plain in SPECIAL_FOLDS.items():
-        folds[[ord(character) for character in characters]] = packed(plain)
+    for characters, replacement in SPECIAL_FOLDS.items():
+        folds[[ord(character) for character in characters]] = packed(replacement)
     abbreviations = np.array([int.from_bytes(word.encode()) for word in ABBREVIATIONS.split()], np.int64)
+    # Most characters fold to themselves, so the differences compress well.
     change = folds - np.arange(len(folds))
     np.savez_compressed(WEIGHTS / "alphabet-1.npz", kind=kind, change=change, abbreviations=abbreviations)
 

@@ -7,17 +7,29 @@ import numba
 import numpy as np
 
 from wsdgpu_kernels.targets.cpu import specializer
-from wsdgpu_kernels.text.parser import PARSE_FEATURES, RIGHT, SHIFT, allowed_moves, make_move, parse_features
-from wsdgpu_kernels.text.tagger import ALL_TAGS, TAG_FEATURES, tag_features, weight_rows
+from wsdgpu_kernels.text.classifier import weight_rows
+from wsdgpu_kernels.text.parser import (
+    MOVES,
+    NO_TOKEN,
+    PARSE_FEATURES,
+    RIGHT,
+    SHIFT,
+    allowed_moves,
+    begin_sentence,
+    make_move,
+    parse_features,
+)
+from wsdgpu_kernels.text.tagger import ALL_TAGS, TAG_FEATURES, tag_features
 
 LEARNING_RATE = 0.1
 DROPOUT = 0.15
 # Skipping small gradients leaves most weights at zero, which keeps the file small.
 SMALLEST_GRADIENT = 0.02
-QUANTUM = 0.06
+QUANTUM = 0.06  # the weight that 1 stands for in int8
 
 
 def compiled(function: Callable[..., Any]) -> Any:
+    """Compile a function that calls the kernels' own functions."""
     return numba.njit(specializer.copy(function), nogil=True)
 
 
@@ -57,9 +69,11 @@ def learn(weights, squares, rows, allowed, right):
 
 @compiled
 def tagging_pass(weights, squares, starts, stops, tokens, gold, word_class, only_tag):
+    """Tag the sentences in random order, and learn from each decision."""
     features = np.empty(TAG_FEATURES, np.int64)
     for sentence in np.random.permutation(len(starts)):
-        start, stop = starts[sentence], stops[sentence]
+        start = starts[sentence]
+        stop = stops[sentence]
         for at in range(start, stop):
             tokens.tag[at] = only_tag[at]
             if not only_tag[at] and gold.tag[at]:
@@ -69,57 +83,66 @@ def tagging_pass(weights, squares, starts, stops, tokens, gold, word_class, only
 
 
 @numba.njit
-def cheapest_moves(gold, stack, ahead, stop, allowed):
+def cheapest_moves(gold, forest, top, ahead, stop, allowed):
     """The dynamic oracle of Goldberg and Nivre (2013): the moves that lose the fewest gold arcs."""
-    top, below = stack[-1], stack[-2] if len(stack) > 1 else -1
+    below = forest.below[top]
     head = top + gold.head[top] if gold.head[top] else stop
     orphans = 0
     for later in range(ahead, stop):
         orphans += later + gold.head[later] == top
     shift_cost = 0
-    if ahead < stop:
-        for held in stack:
-            shift_cost += (held + gold.head[held] == ahead) + (held != top and ahead + gold.head[ahead] == held)
+    held = top
+    while ahead < stop and held != NO_TOKEN:
+        shift_cost += held + gold.head[held] == ahead
+        shift_cost += held != top and ahead + gold.head[ahead] == held
+        held = forest.below[held]
     left_cost = orphans + (head == below or head > ahead)
     right_cost = orphans + (head >= ahead)
-    least, moves = 1 << 30, 0
-    for move in range(2 * RIGHT):
+    least = 1 << 30
+    moves = 0
+    for move in range(MOVES):
         if allowed >> move & 1:
             cost = shift_cost if move == SHIFT else left_cost if move < RIGHT else right_cost
             if move != SHIFT and head == (ahead if move < RIGHT else below) and move % RIGHT != gold.relation[top]:
                 cost += 1
-            if cost <= least:
-                least, moves = cost, (moves if cost == least else 0) | 1 << move
+            if cost < least:
+                least = cost
+                moves = 0
+            if cost == least:
+                moves |= 1 << move
     return moves
 
 
 @compiled
 def parsing_pass(weights, squares, starts, stops, tokens, gold, forest, exploration):
+    """Parse the sentences in random order, and learn from each move. `exploration` is how often to risk a wrong one."""
     features = np.empty(PARSE_FEATURES, np.int64)
     for sentence in np.random.permutation(len(starts)):
-        start, stop = starts[sentence], stops[sentence]
-        depth, ahead = 0, start
-        while ahead < stop or depth > 1:
-            move = SHIFT
-            if depth > 0:
-                parse_features(tokens, forest, start, stop, depth, ahead, features)
-                weight_rows(features, PARSE_FEATURES, weights)
-                allowed = allowed_moves(depth, ahead < stop)
-                right = cheapest_moves(gold, forest.stack[start : start + depth], ahead, stop, allowed)
-                best, best_right = learn(weights, squares, features, allowed, right)
-                move = best if np.random.random() < exploration else best_right
-            depth, ahead = make_move(tokens, forest, start, depth, ahead, move)
+        start = starts[sentence]
+        stop = stops[sentence]
+        top, ahead = begin_sentence(forest, start, stop)
+        allowed = allowed_moves(forest, top, ahead, stop)
+        while allowed:
+            parse_features(tokens, forest, start, stop, top, ahead, features)
+            weight_rows(features, PARSE_FEATURES, weights)
+            right = cheapest_moves(gold, forest, top, ahead, stop, allowed)
+            best, best_right = learn(weights, squares, features, allowed, right)
+            move = best if np.random.random() < exploration else best_right
+            top, ahead = make_move(tokens, forest, top, ahead, move)
+            allowed = allowed_moves(forest, top, ahead, stop)
 
 
 @numba.njit
 def seed(number):
+    """Seed the calling thread's generator in Numba, which is not NumPy's."""
     np.random.seed(number)
 
 
 def train(rows: int, classes: int, epochs: int, one_pass: Callable[[Any, Any, int], None]) -> np.ndarray:
-    """Int8 weights, averaged over the later passes."""
+    """Call `one_pass(weights, squares, epoch)` for each epoch. Return int8 weights, averaged over the later half."""
     seed(0)
-    weights, squares = np.zeros((rows, classes), np.float32), np.full((rows, classes), 0.1, np.float32)
+    weights = np.zeros((rows, classes), np.float32)
+    squares = np.full((rows, classes), 0.1, np.float32)  # AdaGrad's sums of squared gradients
     mean = np.zeros_like(weights)
     for epoch in range(epochs):
         one_pass(weights, squares, epoch)

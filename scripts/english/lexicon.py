@@ -81,7 +81,7 @@ def build_lexicon(wordnet: Path, treebank: Treebank) -> tuple[list[str], np.ndar
 
 
 def stored_lexicon(forms: list[str], entries: np.ndarray) -> dict[str, np.ndarray]:
-    """The arrays that `wsdgpu.text.pipeline` reads."""
+    """The arrays that `wsdgpu.text.lexicon` reads."""
     stored = np.abs(entries)
     lemmas = stored[:, tagger.NOUN_LEMMA :]
     lemmas -= (lemmas != 0) * np.arange(len(forms), dtype=np.int32)[:, None]

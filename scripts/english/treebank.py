@@ -16,17 +16,21 @@ from wsdgpu_kernels.text.annotated import Tokens
 
 @dataclass
 class Treebank:
+    """The tokens of gold sentences, with the start and stop of each sentence."""
+
     forms: list[str]
     gold: Tokens
     starts: np.ndarray
     stops: np.ndarray
 
     def blank(self) -> Tokens:
+        """Return the same tokens with no annotation."""
         empty = {name: np.zeros_like(getattr(self.gold, name)) for name in ("tag", "head", "relation")}
         return self.gold._replace(lemma=self.gold.word.copy(), **empty)
 
 
 def read_treebank(tokenizer: Tokenizer, *paths: Path) -> Treebank:
+    """Read some CoNLL-U files as one treebank."""
     documents = []
     for path in paths:
         with path.open("rb") as file:

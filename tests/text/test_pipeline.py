@@ -8,7 +8,8 @@ from plain import forms, tokenized
 from wsdgpu.features import sparse
 from wsdgpu.features.vectors import VectorFeatures, shipped_vectors
 from wsdgpu.text.morphology import morphology
-from wsdgpu.text.pipeline import ENGLISH, WEIGHTS, Pipeline
+from wsdgpu.text.pipeline import ENGLISH, Pipeline
+from wsdgpu.text.shipped import WEIGHTS
 from wsdgpu_kernels.text.tagset import RELATIONS, TAGS
 
 
@@ -74,3 +75,18 @@ def test_tags_from_raw_text_are_right_on_pud(english, data):
 @pytest.mark.parametrize(("name", "digest"), [("alphabet-1", "de87db8179b4325d"), ("english-1", "3c7d451300d0bab6")])
 def test_shipped_weights_never_change_under_their_name(name, digest):
     assert hashlib.sha256((WEIGHTS / f"{name}.npz").read_bytes()).hexdigest()[:16] == digest
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_tagging_some_ranges_gives_them_the_tags_and_lemmas_of_the_whole_text(english, seed):
+    rng = np.random.default_rng(seed)
+    words = ["the", "banks", "of", "runs", "found", "and", "Left", "she", "saw", ",", "."]
+    texts = [" ".join(rng.choice(words, 60)) for _ in range(3)]
+    whole, passages = annotate(english, texts).tokens, tokenized(english, texts)
+    start = rng.integers(0, 170, 8)
+    stop = start + rng.integers(1, 11, 8)
+    english.tag_ranges(passages, start, stop)
+    wanted = np.concatenate([np.arange(*edges) for edges in zip(start, stop, strict=True)])
+    assert passages.tokens.tag[wanted].tolist() == whole.tag[wanted].tolist()
+    assert passages.tokens.lemma[wanted].tolist() == whole.lemma[wanted].tolist()
+    assert not passages.tokens.tag[stop.max() + 2 :].any()

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from plain import forms, tokenized
 from wsdgpu.text.pipeline import NEUTRAL, Pipeline
-from wsdgpu.text.tokenizer import characters_before
+from wsdgpu.text.tokenizer import Tokenizer, characters_before
+from wsdgpu_kernels.text import spelling, splitting
 from wsdgpu_kernels.text.sentences import CUT_WINDOW, RUN_ON
 
 AWKWARD = st.text("ab Z9.,'’n t-!\"\n\u00a0é\u0301中👍\u200d…", max_size=60)
@@ -68,3 +69,29 @@ def test_tokens_cover_all_but_spaces_however_the_text_is_cut_into_pieces(pipelin
     )
     starts = characters_before(pipeline.device, passages.texts.data, passages.start)
     assert all("".join(texts).startswith(form, start) for form, start in zip(forms(passages), starts, strict=True))
+
+
+def random_texts(seed):
+    """Every ASCII character, among letters, digits and the signs that the rules name."""
+    rng = np.random.default_rng(seed)
+    parts = [*map(chr, range(128)), *"aeZntsS019 .,:'-" * 12, *"’é\u0301中ß\u212a", "Mr", "international", "ABCDEFGH"]
+    return ["".join(parts[at] for at in rng.integers(len(parts), size=rng.integers(200))) for _ in range(1000)]
+
+
+def test_the_table_of_byte_pairs_cuts_text_as_the_full_rules_do(pipeline, cpu, monkeypatch):
+    monkeypatch.setattr("wsdgpu.text.tokenizer.byte_pairs", lambda: np.full(256 * 256, splitting.UNDECIDED, np.uint8))
+    passages = tokenized(pipeline, random_texts(0))
+    np.testing.assert_equal(Tokenizer(cpu).split(passages.texts), (passages.start, passages.end, passages.first_token))
+
+
+@pytest.mark.parametrize("are_tokens", [True, False])
+def test_the_quick_way_spells_tokens_and_any_other_spans_as_the_full_rules_do(pipeline, cpu, are_tokens):
+    passages = tokenized(pipeline, random_texts(1))
+    data, start, end = passages.texts.data, passages.start, passages.end
+    if not are_tokens:
+        start, end = start[:-2], np.where(np.arange(len(start) - 2) % 5, start[2:], start[:-2])
+    expected = spelling.Spellings(
+        *np.zeros((2, len(start)), np.int64), np.full(len(start), spelling.UNSPELLED, np.uint8)
+    )
+    cpu.run(spelling.spell, len(start), data, start, end, pipeline.tokenizer.alphabet, expected)
+    np.testing.assert_equal(pipeline.tokenizer.spell(data, start, end), expected)

@@ -81,7 +81,7 @@ def given_passages(tokenizer: Tokenizer, texts: Texts, lists: pa.ChunkedArray, t
     start, end = (base + device.put(numbers(given.field(name))) for name in ("start", "end"))
     opens = device.put(np.append(numbers(given.field("opens_sentence").cast(pa.uint8())), np.uint8(1)))
     opens[first_token] = 1
-    passages = tokenizer.passages(texts, start, end, tokenizer.spell_whole(given.field("form")), first_token, opens)
+    passages = tokenizer.assemble(texts, start, end, tokenizer.spell_whole(given.field("form")), first_token, opens)
     if tags:
         tokens, lemmas = passages.tokens, given.field("lemma")
         number = _universal_tag if tags == "upos" else lambda name: PENN_TAGS.get(name, tagset.UNTAGGED)

@@ -91,7 +91,7 @@ def _uses(pipeline: Pipeline, examples: pa.Table) -> list[str]:
         return ["-"] * len(examples)
     uses = []
     for _, passages, occurrences in chunks(pipeline, examples):
-        pipeline.tag(passages, occurrences.first, occurrences.first + 1)
+        pipeline.tag_ranges(passages, occurrences.first, occurrences.first + 1)
         uses += [USES[use] for use in USE_OF_TAG[pipeline.device.get(passages.tokens.tag[occurrences.first])]]
     return uses
 

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from wsdgpu.text.inflection import regular_forms
-from wsdgpu.text.pipeline import lexicon_entries, lexicon_forms
+from wsdgpu.text.lexicon import lexicon_entries, lexicon_forms
 from wsdgpu_kernels.text.tagger import ADJECTIVE_LEMMA, NOUN_LEMMA, VERB_LEMMA
 
 COLUMNS = {"n": NOUN_LEMMA, "v": VERB_LEMMA, "a": ADJECTIVE_LEMMA}

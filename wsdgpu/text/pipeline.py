@@ -1,77 +1,53 @@
 """The text pipelines. A model names the one that made its features, so none may ever change under its name."""
 
-from functools import cache, cached_property
-from pathlib import Path
+import math
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
-from wsdgpu.core.arrays import arrow_strings, lookup_table, offsets_of
 from wsdgpu.core.device import Array, Device
 from wsdgpu.core.errors import WsdError
 from wsdgpu.text.given import given_passages
+from wsdgpu.text.lexicon import lexicon_entries, lexicon_forms, load_lexicon
+from wsdgpu.text.shipped import ENGLISH_WEIGHTS, shipped_array
 from wsdgpu.text.tokenizer import Passages, Texts, Tokenizer
 from wsdgpu_kernels.text import parser, tagger
-from wsdgpu_kernels.text.annotated import Occurrences
-from wsdgpu_kernels.text.tokens import Alphabet
+from wsdgpu_kernels.text.annotated import Occurrences, Tokens
+from wsdgpu_kernels.text.classifier import Sentences
 
-ENGLISH = "english-1"  # our tags, lemmas and relations, wherever the input gives none
+ENGLISH = ENGLISH_WEIGHTS  # our tags, lemmas and relations, wherever the input gives none
 NEUTRAL = "neutral-1"  # tokens and sentences alone
 UNIVERSAL = "universal-1"  # the input's own universal tags, lemmas and relations
 PIPELINES = (ENGLISH, NEUTRAL, UNIVERSAL)
-WEIGHTS = Path(__file__).with_name("weights")
 
-
-@cache
-def shipped(file: str, name: str) -> np.ndarray:
-    with np.load(WEIGHTS / f"{file}.npz") as arrays:
-        return arrays[name]
-
-
-@cache
-def lexicon_forms() -> pa.Array:
-    return arrow_strings(shipped(ENGLISH, "form_bytes"), offsets_of(shipped(ENGLISH, "form_lengths")))
-
-
-def load_tokenizer(device: Device) -> Tokenizer:
-    kind, change, abbreviations = (shipped("alphabet-1", name) for name in ("kind", "change", "abbreviations"))
-    folded = change + np.arange(len(change))
-    return Tokenizer(device, Alphabet(device.put(kind), device.put(folded), device.put(abbreviations)))
-
-
-def load_lexicon(tokenizer: Tokenizer, forms: pa.Array, entries: np.ndarray) -> tagger.Lexicon:
-    word = tokenizer.spell_whole(forms).word
-    return tagger.Lexicon(lookup_table(tokenizer.device, word), word, tokenizer.device.put(entries, np.int32))
-
-
-@cache
-def lexicon_entries() -> np.ndarray:
-    """Lemmas are stored as steps from the form's own entry, which compress well."""
-    entries = shipped(ENGLISH, "entries").T.copy()
-    steps = entries[:, tagger.NOUN_LEMMA :]
-    steps += (steps != 0) * np.arange(len(entries), dtype=np.int32)[:, None]
-    entries[:, tagger.VERB_LEMMA] *= 1 - 2 * shipped(ENGLISH, "is_base_verb")
-    return entries
-
-
-def problem_count(sentences: Array) -> int:
-    return -(-len(sentences) // tagger.SENTENCES)
+# On a GPU each lane of a warp takes one sentence. On the CPU a new sentence takes the turn of each that ends.
+SENTENCES_PER_WARP = 32
+SENTENCES_PER_CPU_PROBLEM = 4096
 
 
 class Pipeline:
+    """Reads, tags and parses text on one device. Several threads may share it.
+
+    Raises WsdError if `name` is none of PIPELINES. Only ENGLISH tags and parses; for the others those steps do nothing.
+    """
+
     def __init__(self, name: str, device: Device) -> None:
         if name not in PIPELINES:
             raise WsdError(f"this version of wsdgpu has no text pipeline {name!r}; a later one made the model")
         self.name = name
         self.device = device
-        self.tokenizer = load_tokenizer(device)
+        self.tokenizer = Tokenizer(device)
 
     def read(self, table: pa.Table) -> Passages:
-        """The tokens and sentences of documents or examples that either all bring their tokens or all do not."""
+        """Return the tokens and sentences of documents or examples that all bring their own tokens, or all do not.
+
+        Raises WsdError if the pipeline is UNIVERSAL and they do not.
+        """
         texts = Texts.from_arrow(self.device, table["text"])
         if table["tokens"].null_count == 0:
-            tags = {ENGLISH: "xpos", UNIVERSAL: "upos"}.get(self.name)
-            return given_passages(self.tokenizer, texts, table["tokens"], tags)
+            tag_column = {ENGLISH: "xpos", UNIVERSAL: "upos"}.get(self.name)
+            return given_passages(self.tokenizer, texts, table["tokens"], tag_column)
         if self.name == UNIVERSAL:
             raise WsdError(
                 "a model that learns from CoNLL-U's universal tags reads only CoNLL-U. "
@@ -80,69 +56,121 @@ class Pipeline:
         return self.tokenizer.tokenize(texts)
 
     def tag(self, passages: Passages, start: Array, stop: Array) -> None:
-        """Tag and lemmatize the sentences that overlap some ranges of tokens."""
-        if self.name != ENGLISH:
+        """Tag and lemmatize the whole sentences that overlap some ranges of tokens."""
+        if self.name == ENGLISH:
+            starts, stops = self._sentences(passages, start, stop)
+            self._tag(passages, starts, stops, until=stops)
+
+    def tag_ranges(self, passages: Passages, start: Array, stop: Array) -> None:
+        """Tag and lemmatize some ranges of tokens, and no more of their sentences than that takes.
+
+        The tagger goes from left to right, so it can leave a sentence at the last token that is wanted.
+        """
+        if self.name != ENGLISH or not len(start):
             return
-        tokens, given = passages.tokens, passages.has_lemma
-        given_lemmas = None if given is None else tokens.lemma[given]
-        scratch = self.device.xp.empty((2, len(tokens.word)), np.int32)
+        xp = self.device.xp
         starts, stops = self._sentences(passages, start, stop)
-        self.device.run(
-            tagger.tag_sentences, problem_count(starts), starts, stops, tokens, self.lexicon, self.tagger, *scratch
-        )
-        if given is not None:
-            tokens.lemma[given] = given_lemmas
+        # A sentence is left where its last range ends, unless some range goes on past the sentence.
+        range_stops = xp.sort(stop)
+        begun = xp.searchsorted(xp.sort(start), stops)
+        ended = xp.searchsorted(range_stops, stops, side="right")
+        self._tag(passages, starts, stops, until=xp.where(begun > ended, stops, range_stops[ended - 1]))
 
     def parse(self, passages: Passages, occurrences: Occurrences) -> None:
         """Find the heads and dependents of occurrences whose sentences are tagged already."""
         if self.name != ENGLISH:
             return
-        xp, tokens = self.device.xp, passages.tokens
-        starts, stops = self._sentences(passages, occurrences.first, occurrences.last + 1)
-        if passages.has_lemma is not None:
-            arcs = self.device.offsets(tokens.head != 0)
-            unparsed = arcs[starts] == arcs[stops]
-            starts, stops = starts[unparsed], stops[unparsed]
-        forest, wanted = parser.empty_forest(xp, len(tokens.word)), xp.zeros(len(tokens.word), np.uint8)
-        wanted[self.device.ranges(occurrences.first, occurrences.last + 1 - occurrences.first)[0]] = 1
-        self.device.run(
-            parser.parse_sentences, problem_count(starts), starts, stops, tokens, self.parser, forest, wanted
-        )
+        first = occurrences.first
+        stop = occurrences.last + 1
+        wanted = self.device.xp.zeros(len(passages.start), np.uint8)
+        wanted[self.device.ranges(first, stop - first)[0]] = 1
+        self._parse(passages, *self._sentences(passages, first, stop), wanted)
 
     def annotate(self, passages: Passages, occurrences: Occurrences, reach: int) -> None:
-        """All that features need of occurrences, which look `reach` tokens to each side."""
-        self.tag(passages, *surroundings(self.device, occurrences, reach))
+        """Tag and parse what features need of occurrences: their sentences, and the tags `reach` tokens around."""
+        start, stop = surroundings(self.device, occurrences, reach)
+        self.tag_ranges(passages, start, self.device.xp.maximum(stop, occurrences.sentence_stop))
         self.parse(passages, occurrences)
 
     def annotate_all(self, passages: Passages) -> None:
-        starts = passages.sentence_start
-        self.annotate(passages, passages.occurrences(self.device, starts[:-1], starts[1:] - 1), 0)
-
-    def _sentences(self, passages: Passages, start: Array, stop: Array) -> tuple[Array, Array]:
-        xp, starts = self.device.xp, passages.sentence_start
-        if not len(start):
-            return start, stop
-        opened = xp.bincount(xp.searchsorted(starts, start, side="right") - 1, minlength=len(starts))
-        closed = xp.bincount(xp.searchsorted(starts, stop), minlength=len(starts))
-        wanted = xp.flatnonzero(xp.cumsum(opened - closed))
-        return starts[wanted], starts[wanted + 1]
+        """Tag and parse every sentence."""
+        if self.name != ENGLISH:
+            return
+        starts = passages.sentence_start[:-1]
+        stops = passages.sentence_start[1:]
+        self._tag(passages, starts, stops, until=stops)
+        self._parse(passages, starts, stops, self.device.xp.ones(len(passages.start), np.uint8))
 
     @cached_property
     def lexicon(self) -> tagger.Lexicon:
+        """The English lexicon, on the device."""
         return load_lexicon(self.tokenizer, lexicon_forms(), lexicon_entries())
 
     @cached_property
-    def tagger(self) -> Array:
-        return self.device.put_aligned(shipped(ENGLISH, "tagger").view(np.int64))
+    def _tagger_weights(self) -> Array:
+        return self.device.put_aligned(shipped_array(ENGLISH, "tagger").view(np.int64))
 
     @cached_property
-    def parser(self) -> Array:
-        return self.device.put_aligned(shipped(ENGLISH, "parser").view(np.int64))
+    def _parser_weights(self) -> Array:
+        return self.device.put_aligned(shipped_array(ENGLISH, "parser").view(np.int64))
+
+    def _tag(self, passages: Passages, starts: Array, stops: Array, until: Array) -> None:
+        tokens = passages.tokens
+        is_given = passages.has_lemma
+        given_lemmas = None if is_given is None else tokens.lemma[is_given]
+        run_tagger(self.device, tokens, starts, stops, until, self.lexicon, self._tagger_weights)
+        if is_given is not None:
+            tokens.lemma[is_given] = given_lemmas
+
+    def _parse(self, passages: Passages, starts: Array, stops: Array, wanted: Array) -> None:
+        if passages.has_lemma is not None:
+            # A sentence that came with a parse keeps it.
+            arcs_before = self.device.offsets(passages.tokens.head != 0)
+            unparsed = arcs_before[starts] == arcs_before[stops]
+            starts = starts[unparsed]
+            stops = stops[unparsed]
+        run_parser(self.device, passages.tokens, starts, stops, wanted, self._parser_weights)
+
+    def _sentences(self, passages: Passages, start: Array, stop: Array) -> tuple[Array, Array]:
+        """The starts and stops of the sentences that overlap some ranges of tokens, in order and each once."""
+        if not len(start):
+            return start, stop
+        xp = self.device.xp
+        edges = passages.sentence_start
+        opened = xp.bincount(passages.sentence_of(self.device, start), minlength=len(edges))
+        closed = xp.bincount(xp.searchsorted(edges, stop), minlength=len(edges))
+        overlapped = xp.flatnonzero(xp.cumsum(opened - closed))
+        return edges[overlapped], edges[overlapped + 1]
+
+
+def run_tagger(
+    device: Device, tokens: Tokens, starts: Array, stops: Array, until: Array, lexicon: tagger.Lexicon, weights: Array
+) -> tagger.Lookups:
+    """Tag and lemmatize each sentence up to its token `until`. Return what the lexicon says of those tokens."""
+    lookups = tagger.Lookups(*device.xp.empty((3, len(tokens.word)), np.int32))
+    problems, sentences = _as_problems(device, starts, stops)
+    device.run(tagger.tag_sentences, problems, sentences, until, tokens, lexicon, weights, lookups)
+    return lookups
+
+
+def run_parser(device: Device, tokens: Tokens, starts: Array, stops: Array, wanted: Array, weights: Array) -> None:
+    """Parse tagged sentences, as far as it takes to know the arcs of the tokens at which `wanted` is 1."""
+    problems, sentences = _as_problems(device, starts, stops)
+    device.run(parser.parse_sentences, problems, sentences, tokens, weights, new_forest(device, len(wanted)), wanted)
+
+
+def new_forest(device: Device, tokens: int) -> parser.Forest:
+    """Return the parser's scratch columns for a number of tokens."""
+    return parser.Forest(*device.xp.empty((4, tokens), np.int32), device.xp.empty(tokens, np.int64))
+
+
+def _as_problems(device: Device, starts: Array, stops: Array) -> tuple[int, Sentences]:
+    per_problem = SENTENCES_PER_WARP if device.is_gpu else SENTENCES_PER_CPU_PROBLEM
+    return math.ceil(len(starts) / per_problem), Sentences(starts, stops, per_problem)
 
 
 def surroundings(device: Device, occurrences: Occurrences, reach: int) -> tuple[Array, Array]:
-    """The range of tokens within reach of each occurrence, in its own document."""
-    return (
-        device.xp.maximum(occurrences.first - reach, occurrences.document_start),
-        device.xp.minimum(occurrences.last + 1 + reach, occurrences.document_stop),
-    )
+    """Return the start and stop of the tokens within `reach` of each occurrence, in its own document."""
+    start = device.xp.maximum(occurrences.first - reach, occurrences.document_start)
+    stop = device.xp.minimum(occurrences.last + 1 + reach, occurrences.document_stop)
+    return start, stop

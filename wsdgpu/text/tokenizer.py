@@ -9,20 +9,24 @@ import pyarrow as pa
 from wsdgpu.core.arrays import string_bytes
 from wsdgpu.core.device import Array, Device
 from wsdgpu.core.errors import WsdError
-from wsdgpu_kernels.text import sentences, tokens
+from wsdgpu.text.alphabet import byte_pairs, shipped_alphabet
+from wsdgpu_kernels.text import sentences, spelling, splitting, tokens
 from wsdgpu_kernels.text.annotated import Occurrences, Tokens
+from wsdgpu_kernels.text.spelling import Spellings
 
-MOST_BATCH_BYTES = 2**31 - 1
+MOST_BATCH_BYTES = 2**31 - 1  # The places of tokens are int32.
+COUNTED_BLOCK_BYTES = 64
 
 
 class Texts(NamedTuple):
     """Valid UTF-8 texts end to end, on a device."""
 
-    data: Array
-    offsets: Array
+    data: Array  # the bytes
+    offsets: Array  # where each text starts, and where the last ends
 
     @classmethod
     def from_arrow(cls, device: Device, column: pa.Array | pa.ChunkedArray) -> "Texts":
+        """Put a column of strings on a device. Raises WsdError if it has 2 GB or more."""
         data, offsets = string_bytes(column)
         if len(data) > MOST_BATCH_BYTES:
             raise WsdError("a batch of text must be under 2 GB")
@@ -31,46 +35,62 @@ class Texts(NamedTuple):
 
 @dataclass
 class Passages:
-    """A batch of texts with all that is known of their tokens."""
+    """A batch of texts with all that is known of their tokens. Tokens are numbered through the whole batch."""
 
     texts: Texts
-    start: Array  # of each token, in the batch's bytes
+    start: Array  # the byte of the batch at which each token starts
     end: Array
     tokens: Tokens
-    first_token: Array  # of each text, and the number of tokens
-    sentence_start: Array  # likewise, of each sentence
-    has_lemma: Array = None  # for each token, if the input came with annotation
+    first_token: Array  # of each text, and then the number of tokens
+    sentence_start: Array  # the first token of each sentence, and then the number of tokens
+    has_lemma: Array = None  # if the input came with annotation: whether it gave each token a lemma
 
     def occurrences(self, device: Device, first: Array, last: Array) -> Occurrences:
-        xp = device.xp
+        """Return the occurrences that run from the tokens `first` to the tokens `last`, which they include."""
         text = self.text_of(device, first)
-        start = self.sentence_start[xp.searchsorted(self.sentence_start, first, side="right") - 1]
-        stop = self.sentence_start[xp.searchsorted(self.sentence_start, last, side="right")]
-        return Occurrences(first, last, start, stop, self.first_token[text], self.first_token[text + 1])
+        sentence_start = self.sentence_start[self.sentence_of(device, first)]
+        sentence_stop = self.sentence_start[self.sentence_of(device, last) + 1]
+        return Occurrences(
+            first, last, sentence_start, sentence_stop, self.first_token[text], self.first_token[text + 1]
+        )
 
     def text_of(self, device: Device, token: Array) -> Array:
+        """Return the number of the text that each of some tokens is in."""
         return device.xp.searchsorted(self.first_token, token, side="right") - 1
+
+    def sentence_of(self, device: Device, token: Array) -> Array:
+        """Return the number of the sentence that each of some tokens is in."""
+        return device.xp.searchsorted(self.sentence_start, token, side="right") - 1
 
 
 class Tokenizer:
-    def __init__(self, device: Device, alphabet: tokens.Alphabet) -> None:
+    """Cuts texts into tokens and sentences on one device. Several threads may share it."""
+
+    def __init__(self, device: Device) -> None:
         self.device = device
-        self.alphabet = alphabet
+        self.alphabet = tokens.Alphabet(*map(device.put, shipped_alphabet()))
+        self._byte_pairs = device.put(byte_pairs())
 
     def tokenize(self, texts: Texts) -> Passages:
+        """Return the tokens and sentences of some texts, with no tags yet."""
         xp = self.device.xp
-        start, end, first_token = self._split(texts)
+        start, end, first_token = self.split(texts)
         spellings = self.spell(texts.data, start, end)
         opens_text = xp.zeros(len(start) + 1, np.uint8)
         opens_text[first_token] = 1
         opens = xp.ones(len(start) + 1, np.uint8)
         self.device.run(sentences.mark_openings, len(start), texts.data, start, end, spellings.shape, opens_text, opens)
-        return self.passages(texts, start, end, spellings, first_token, opens)
+        return self.assemble(texts, start, end, spellings, first_token, opens)
 
-    def passages(
-        self, texts: Texts, start: Array, end: Array, spellings: tokens.Spellings, first_token: Array, opens: Array
+    def assemble(
+        self, texts: Texts, start: Array, end: Array, spellings: Spellings, first_token: Array, opens: Array
     ) -> Passages:
-        xp, count = self.device.xp, len(start)
+        """Return untagged passages of tokens that are known already, with their run-on sentences cut.
+
+        `opens` is 1 for each token that opens a sentence, and has one more 1 at its end.
+        """
+        xp = self.device.xp
+        count = len(start)
         columns = Tokens(
             *spellings,
             tag=xp.zeros(count, np.uint8),
@@ -80,55 +100,84 @@ class Tokenizer:
         )
         return Passages(texts, start, end, columns, first_token, self._sentence_starts(spellings.word, opens))
 
-    def spell(self, data: Array, start: Array, end: Array) -> tokens.Spellings:
-        xp, count = self.device.xp, len(start)
-        spellings = tokens.Spellings(xp.empty(count, np.int64), xp.empty(count, np.int64), xp.empty(count, np.uint8))
-        self.device.run(tokens.spell, count, data, start, end, self.alphabet, spellings)
+    def split(self, texts: Texts) -> tuple[Array, Array, Array]:
+        """Return the byte at which each token starts, that at which it ends, and each text's first token."""
+        device = self.device
+        xp = device.xp
+        pieces, first_piece = self._pieces(texts)
+        count = len(pieces.start)
+        bounds = xp.empty(2 * len(texts.data), np.int32)
+        first_pair, token_counts = xp.empty((2, count), np.int64)
+        device.run(
+            splitting.split,
+            count,
+            texts.data,
+            pieces,
+            self.alphabet,
+            self._byte_pairs,
+            bounds,
+            first_pair,
+            token_counts,
+        )
+        first_token = device.offsets(token_counts)
+        start, end = xp.empty((2, int(first_token[-1])), np.int32)
+        device.run(splitting.close_gaps, count, bounds, first_pair, first_token, start, end)
+        return start, end, first_token[first_piece]
+
+    def spell(self, data: Array, start: Array, end: Array) -> Spellings:
+        """Describe the tokens that run from the bytes `start` to the bytes `end` of `data`."""
+        device = self.device
+        count = len(start)
+        word, affixes = device.xp.empty((2, count), np.int64)
+        spellings = Spellings(word, affixes, device.xp.empty(count, np.uint8))
+        device.run(spelling.load_ascii, count, data, start, self.alphabet, spellings)
+        device.run(spelling.spell_ascii, count, start, end, spellings)
+        device.run(spelling.spell, count, data, start, end, self.alphabet, spellings)
         return spellings
 
-    def spell_whole(self, column: pa.Array) -> tokens.Spellings:
-        """Describe each string as one token."""
+    def spell_whole(self, column: pa.Array) -> Spellings:
+        """Describe each string of a column as one token."""
         data, offsets = Texts.from_arrow(self.device, column)
-        return self.spell(data, offsets[:-1].astype(np.int32), offsets[1:].astype(np.int32))
+        edges = offsets.astype(np.int32)
+        return self.spell(data, edges[:-1], edges[1:])
 
-    def _split(self, texts: Texts) -> tuple[Array, Array, Array]:
-        device, xp, size = self.device, self.device.xp, self.device.piece_bytes
-        text_start, text_stop = texts.offsets[:-1], texts.offsets[1:]
-        piece_counts = (text_stop - text_start + size - 1) // size
-        step, text = device.ranges(0 * piece_counts, piece_counts)
-        piece_start = text_start[text] + step * size
-        pieces = tokens.Pieces(
-            piece_start, xp.minimum(piece_start + size, text_stop[text]), text_start[text], text_stop[text]
-        )
-        bounds = xp.empty(2 * len(texts.data), np.int32)
-        first, counts = xp.empty(len(text), np.int64), xp.empty(len(text), np.int64)
-        device.run(tokens.split, len(text), texts.data, pieces, self.alphabet, bounds, first, counts)
-        first_token = device.offsets(counts)
-        start, end = xp.empty((2, int(first_token[-1])), np.int32)
-        device.run(tokens.gather, len(text), bounds, first, first_token, start, end)
-        return start, end, first_token[device.offsets(piece_counts)]
+    def _pieces(self, texts: Texts) -> tuple[splitting.Pieces, Array]:
+        """Cut texts into pieces for one kernel item each. Also return each text's first piece."""
+        device = self.device
+        size = device.piece_bytes
+        text_start = texts.offsets[:-1]
+        text_stop = texts.offsets[1:]
+        counts = (text_stop - text_start + size - 1) // size
+        number_in_text, text = device.ranges(0 * counts, counts)
+        start = text_start[text] + number_in_text * size
+        stop = device.xp.minimum(start + size, text_stop[text])
+        return splitting.Pieces(start, stop, text_start[text], text_stop[text]), device.offsets(counts)
 
     def _sentence_starts(self, word: Array, opens: Array) -> Array:
-        device, xp = self.device, self.device.xp
+        device = self.device
+        xp = device.xp
         starts = xp.flatnonzero(opens.view(np.bool_))
         run_ons = xp.flatnonzero(starts[1:] - starts[:-1] > sentences.RUN_ON)
         if not len(run_ons):
             return starts
-        first, stop = starts[run_ons], starts[run_ons + 1]
-        late, owner = device.ranges(first + sentences.RUN_ON, stop - first - sentences.RUN_ON)
-        device.run(sentences.cut_run_ons, len(late), late, first[owner], stop[owner], word, opens)
+        first = starts[run_ons]
+        stop = starts[run_ons + 1]
+        late_tokens, run_on = device.ranges(first + sentences.RUN_ON, stop - first - sentences.RUN_ON)
+        device.run(sentences.cut_run_ons, len(late_tokens), late_tokens, first[run_on], stop[run_on], word, opens)
         return xp.flatnonzero(opens.view(np.bool_))
 
 
 def characters_before(device: Device, data: Array, places: Array) -> Array:
-    """The number of characters before each of some bytes."""
-    xp, block = device.xp, 64
+    """Return how many characters of the UTF-8 `data` come before each of the bytes `places`."""
+    xp = device.xp
 
     def count(start: Array, stop: Array) -> Array:
         counts = xp.empty(len(start), np.int64)
         device.run(tokens.count_characters, len(start), data, start, stop, counts)
         return counts
 
-    edges = xp.arange(0, len(data) + 1, block)
+    edges = xp.arange(0, len(data) + 1, COUNTED_BLOCK_BYTES)
+    before_block = device.offsets(count(edges[:-1], edges[1:]))
     places = places.astype(np.int64)
-    return device.offsets(count(edges[:-1], edges[1:]))[places // block] + count(places // block * block, places)
+    block = places // COUNTED_BLOCK_BYTES
+    return before_block[block] + count(edges[block], places)

@@ -97,7 +97,7 @@ class _Sampler:
         loosest = limits[self.matcher.table[found.phrase]].max(axis=(1, 2))
         hopeful = xp.flatnonzero((priority < loosest) & owned(device, passages, found.occurrences, documents))
         found, prints, priority = found.take(hopeful), prints[hopeful], priority[hopeful]
-        self.pipeline.tag(passages, found.occurrences.first, found.occurrences.first + 1)
+        self.pipeline.tag_ranges(passages, found.occurrences.first, found.occurrences.first + 1)
         word = self.matcher.resolve(passages, found)
         both = xp.concatenate([prints, self._mixed(prints, self.seeds[word][:, None])], axis=1)
         is_new = (self.excluded[xp.searchsorted(self.excluded, both)] != both).all(axis=1)

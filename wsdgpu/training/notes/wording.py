@@ -13,7 +13,8 @@ import pyarrow as pa
 
 from wsdgpu.core.arrays import first_equal, flat
 from wsdgpu.text.examples import Chunk, annotated
-from wsdgpu.text.pipeline import ENGLISH, Pipeline, lexicon_forms
+from wsdgpu.text.lexicon import lexicon_forms
+from wsdgpu.text.pipeline import ENGLISH, Pipeline
 from wsdgpu.training.notes.phrases import relation_noun, symbol_phrase, tag_at, tag_phrase, with_article, word_at
 from wsdgpu_kernels.core import hashing
 from wsdgpu_kernels.core.hashing import mix
