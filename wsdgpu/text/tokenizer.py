@@ -73,9 +73,14 @@ class Tokenizer:
 
     def tokenize(self, texts: Texts) -> Passages:
         """Return the tokens and sentences of some texts, with no tags yet."""
-        xp = self.device.xp
         start, end, first_token = self.split(texts)
-        spellings = self.spell(texts.data, start, end)
+        return self.with_sentences(texts, start, end, self.spell(texts.data, start, end), first_token)
+
+    def with_sentences(
+        self, texts: Texts, start: Array, end: Array, spellings: Spellings, first_token: Array
+    ) -> Passages:
+        """Return untagged passages of tokens that are known already, and find their sentences."""
+        xp = self.device.xp
         opens_text = xp.zeros(len(start) + 1, np.uint8)
         opens_text[first_token] = 1
         opens = xp.ones(len(start) + 1, np.uint8)
