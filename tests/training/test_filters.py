@@ -10,7 +10,7 @@ from wsdgpu.core.settings import LEARNERS
 from wsdgpu.core.stopwatch import Stopwatch
 from wsdgpu.formats.labeled import read_examples
 from wsdgpu.learners.neighbors_selection import fit_neighbors
-from wsdgpu.training.filters import NO_SENSE, Proposals, in_ratio, keep
+from wsdgpu.training.filters import NO_SENSE, Proposals, in_ratio, keep, nearest_distances
 from wsdgpu.training.gathering import gather_training_set
 from wsdgpu.training.trainer import train_model
 
@@ -42,6 +42,7 @@ def test_the_quality_filter_measures_over_the_selected_features(cpu, selection, 
     words = [random_word(seed) for seed in range(3)]
     rows = symbol_rows(cpu, words)
     settings = Settings(distance=distance, max_distance=limit, agreement=agreement, selection=selection, neighbors=3)
+    settings = replace(settings, max_added=0)
     is_selected = fit_neighbors(rows, rows.labeled, settings).weights > 0
     assert is_selected.all() == (selection == "none")
     proposed = np.random.default_rng(0).integers(NO_SENSE, 3, (3, 60))
@@ -56,6 +57,19 @@ def test_the_quality_filter_measures_over_the_selected_features(cpu, selection, 
     assert 0 < sum(expected) < (proposed != NO_SENSE).sum()
     assert kept.row.tolist() == rows.pool[expected].tolist()
     assert kept.sense.tolist() == proposed.ravel()[expected].tolist()
+
+
+def test_by_default_the_quality_filter_adds_each_words_six_nearest_and_then_surest(cpu):
+    rows = symbol_rows(cpu, [random_word(seed) for seed in range(3)])
+    settings = Settings(selection="forward")
+    confidence = np.random.default_rng(0).random(180)
+    distances = nearest_distances(rows, fit_neighbors(rows, rows.labeled, settings), rows.pool, "mismatches")
+    expected = []
+    for word in range(3):
+        near = [at for at in range(60 * word, 60 * word + 60) if distances[at] < 2]
+        expected += sorted(near, key=lambda at: (distances[at], -confidence[at]))[:6]
+    assert len(expected) == 18
+    assert keep(rows, Proposals(np.zeros(180, int), confidence), settings).row.tolist() == sorted(rows.pool[expected])
 
 
 @pytest.mark.parametrize("learner", LEARNERS)

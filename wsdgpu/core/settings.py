@@ -88,6 +88,7 @@ class Settings:
     filter_learner: str = _setting("knn", "what learns from the labeled and the kept examples", choices=LEARNERS)
     distance: str = _setting("mismatches", "what the quality filter measures", choices=("mismatches", "weighted"))
     max_distance: float = _setting(2.0, "it keeps examples that are nearer than this to a labeled one")
+    max_added: int = _setting(6, "of those it keeps at most this many for each word, the nearest first; 0 keeps all")
     agreement: bool = _setting(False, "keep only examples to which supervised knn gives the same sense")
     wordnet_examples: bool = _setting(True, "add WordNet's example sentences to the pools of knn-filter")
 

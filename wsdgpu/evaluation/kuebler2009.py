@@ -10,15 +10,13 @@ from wsdgpu.core.device import Device
 from wsdgpu.core.settings import Settings
 from wsdgpu.evaluation import kuebler2009_figures as paper
 from wsdgpu.evaluation.datasets import Datasets
-from wsdgpu.evaluation.kuebler2009_study import Experiment, Outcome, Part, Study
+from wsdgpu.evaluation.kuebler2009_study import Experiment, Outcome, Study
 from wsdgpu.evaluation.reporting import Beside, Report
 from wsdgpu.evaluation.scorer import Answer
-from wsdgpu.learners.neighbors import Answers, NeighborExperts
-from wsdgpu.training.filters import NO_SENSE, keep, nearest_distances, ranks_within
+from wsdgpu.training.filters import keep
 
 THRESHOLDS = {"mismatches": (0, 1, 2, 3, 4), "weighted": (0, 0.01, 0.1, 0.25, 0.5)}
 SELECTIONS = {False: "selected on training data", True: "oracle, selected on the test set"}
-FEW = f"quality, the nearest {paper.MOST_ADDED} of each word"
 
 
 def reproduce(datasets: Datasets, report: Report, device: Device, settings: Settings) -> None:
@@ -30,9 +28,11 @@ def reproduce(datasets: Datasets, report: Report, device: Device, settings: Sett
         "unsupervised": lambda part, _: keep(part.rows, part.proposals, unfiltered),
         "all": _filtered(unfiltered),
         "ratio": _filtered(settings, filter="ratio"),
-        "quality": _filtered(settings, max_distance=paper.THRESHOLD),
-        "quality, weighted": _filtered(settings, max_distance=paper.THRESHOLD, distance="weighted"),
-        FEW: _nearest_few,
+        "quality": _filtered(settings, max_distance=paper.THRESHOLD, max_added=paper.MOST_ADDED),
+        "quality, no limit": _filtered(settings, max_distance=paper.THRESHOLD, max_added=0),
+        "quality, no limit, weighted": _filtered(
+            settings, max_distance=paper.THRESHOLD, max_added=0, distance="weighted"
+        ),
     }
     outcomes = {}
     for oracle in SELECTIONS:
@@ -55,16 +55,6 @@ def _filtered(settings: Settings, **changes: Any) -> Experiment:
     """The experiment that stores the labeled rows, and those that pass a filter."""
     changed = replace(settings, **changes)
     return lambda part, supervised: part.rows.with_added(keep(part.rows, part.proposals, changed, supervised))
-
-
-def _nearest_few(part: Part, supervised: NeighborExperts) -> Answers:
-    """The quality filter, held to as many examples a word as the paper added. Ties go by the annotator's confidence."""
-    is_offered = part.proposals.sense != NO_SENSE
-    row = part.rows.pool[is_offered]
-    distances = nearest_distances(part.rows, supervised, row, "mismatches")
-    ranks = ranks_within(part.rows.word[row], distances, -part.proposals.confidence[is_offered])
-    is_kept = (distances < paper.THRESHOLD) & (ranks < paper.MOST_ADDED)
-    return part.rows.with_added(Answers(row[is_kept], part.proposals.sense[is_offered][is_kept]))
 
 
 def _beside(ours: Sequence[float], printed: Sequence[float | None]) -> list[Beside]:
@@ -97,7 +87,8 @@ def _table_4(report: Report, study: Study, outcomes: dict[bool, dict[str, Outcom
     report.table("table4", "Table 4: the five experiments", columns, rows)
     report.note(
         f"'quality' keeps the examples that differ from a labeled one in fewer than {paper.THRESHOLD} of the features "
-        "that the supervised experts selected. 'Weighted' sums those features' gain ratios instead, as TiMBL does."
+        f"that the supervised experts selected, and of those at most {paper.MOST_ADDED} a word, as in the "
+        "paper's Table 6. 'Weighted' sums the features' gain ratios instead, as TiMBL does."
     )
     fine = {"the paper": {name: figures[1] for name, figures in paper.TABLE_4.items()}}
     for oracle, label in SELECTIONS.items():
@@ -129,15 +120,15 @@ def _table_6(report: Report, study: Study, outcomes: dict[str, Outcome], oracle:
     changes = []  # in fine accuracy, for the paper's words
     for word in study.words:
         added, *printed = paper.TABLE_6.get(word.lemma, [None] * 5)
-        ours_added = outcomes[FEW].added[word.name]
+        ours_added = outcomes["quality"].added[word.name]
         before = study.accuracy(outcomes["supervised"].answers, word.name)
-        after = study.accuracy(outcomes[FEW].answers, word.name)
+        after = study.accuracy(outcomes["quality"].answers, word.name)
         if added or ours_added:
             rows.append([word.name, Beside(ours_added, added), *_beside([*before, *after], printed)])
         if added:
             changes.append(after.fine - before.fine)
     columns = ["Word", "Added", "Baseline, coarse", "Baseline, fine", "Filtered, coarse", "Filtered, fine"]
-    title = f"Table 6: {FEW} ({SELECTIONS[oracle]})"
+    title = f"Table 6: words to which the quality filter adds examples ({SELECTIONS[oracle]})"
     report.table("table6_oracle" if oracle else "table6", title, columns, rows)
     printed_changes = [after - before for _, _, before, _, after in paper.TABLE_6.values()]
     report.note(f"Of the paper's words, at fine grain: {_tally(changes)} (in the paper, {_tally(printed_changes)}).")
@@ -155,7 +146,8 @@ def _thresholds(report: Report, study: Study, settings: Settings) -> None:
             for agreement, label in ((False, "the annotator's senses"), (True, "only where knn agrees")):
                 curve = []
                 for limit in limits:
-                    outcome = study.run(_filtered(settings, distance=distance, max_distance=limit, agreement=agreement))
+                    changes = {"distance": distance, "max_distance": limit, "agreement": agreement}
+                    outcome = study.run(_filtered(settings, max_added=0, **changes))
                     accuracy = study.accuracy(outcome.answers)
                     kept = sum(outcome.added.values())
                     rows.append([distance, f"{limit:g}", "yes" if agreement else "no", kept, *accuracy])
@@ -164,7 +156,9 @@ def _thresholds(report: Report, study: Study, settings: Settings) -> None:
             axes.set(xlabel=f"keep below this distance ({distance})", ylabel="fine accuracy (%)")
             axes.legend()
         columns = ["Distance", "Below", "Agreement", "Kept", "Coarse", "Fine"]
-        report.table("thresholds", f"The quality filter's threshold ({SELECTIONS[False]})", columns, rows)
+        report.table(
+            "thresholds", f"The quality filter's threshold, with no limit a word ({SELECTIONS[False]})", columns, rows
+        )
 
 
 def _lesk(report: Report, study: Study) -> None:

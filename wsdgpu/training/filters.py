@@ -54,7 +54,12 @@ def keep(
             support = classify_rows(rows, supervised, row).support
             is_kept &= rows.device.get(support.argmax(axis=1)) == sense
         if by_quality:
-            is_kept &= nearest_distances(rows, supervised, row, settings.distance) < settings.max_distance
+            distances = nearest_distances(rows, supervised, row, settings.distance)
+            is_kept &= distances < settings.max_distance
+            if settings.max_added:
+                left = np.flatnonzero(is_kept)
+                ranks = _ranks_within(rows.word[row[left]], distances[left], -confidence[left])
+                is_kept[left] = ranks < settings.max_added
     if settings.filter == "ratio":
         labeled = np.zeros((len(rows.labels), rows.labels.senses.max()), np.int64)
         np.add.at(labeled, (rows.labels.answer_word, rows.labels.answer_sense), 1)
@@ -78,10 +83,10 @@ def in_ratio(labeled: np.ndarray, word: np.ndarray, sense: np.ndarray, confidenc
     have = np.take_along_axis(offered, scarcest, axis=1)
     need = np.take_along_axis(needed, scarcest, axis=1)
     quota = np.where(have >= need, have // need * labeled, have * labeled // need)
-    return ranks_within(cell, -confidence) < quota.ravel()[cell]
+    return _ranks_within(cell, -confidence) < quota.ravel()[cell]
 
 
-def ranks_within(group: np.ndarray, *keys: np.ndarray) -> np.ndarray:
+def _ranks_within(group: np.ndarray, *keys: np.ndarray) -> np.ndarray:
     """Return each item's place, from 0, among those of its group. They are ordered by the first key, then the next."""
     order = np.lexsort((*reversed(keys), group))
     first_of_group = offsets_of(np.bincount(group))
