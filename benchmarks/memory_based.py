@@ -14,10 +14,11 @@ import numpy as np
 from benchmarks.hardware import hardware
 from benchmarks.timbl import read_senses, run_timbl, write_rows
 from wsdgpu.cli.options import add_device_options, device_from
+from wsdgpu.core.choosing_device import open_device
 from wsdgpu.core.settings import PAPERS_POOL_SIZE, Settings
 from wsdgpu.evaluation.datasets import Datasets
 from wsdgpu.evaluation.kuebler2009_study import Part, Study
-from wsdgpu.learners.neighbors import NeighborPredictor
+from wsdgpu.learners.neighbors import classify_rows
 from wsdgpu.learners.neighbors_selection import fit_neighbors
 from wsdgpu.lexicon.dictionary import read_dictionary
 from wsdgpu.lexicon.lesk import Lesk
@@ -26,41 +27,50 @@ from wsdgpu.training.annotation import lesk_proposals
 
 
 def timed(work: Callable[[], Any]) -> tuple[Any, float]:
+    """Return the result of some work, and the seconds that it took."""
     start = time.perf_counter()
-    return work(), time.perf_counter() - start
+    result = work()
+    return result, time.perf_counter() - start
 
 
 def classify_pools(study: Study, k: int) -> np.ndarray:
-    """Store the labeled rows, weigh all 20 features, and give each pool row a sense."""
+    """Store the labeled rows, weigh all 20 features, and return a sense for each pool row."""
 
-    def one(part: Part) -> np.ndarray:
-        rows, put = part.rows, study.device.put
-        experts = fit_neighbors(rows, rows.labeled, Settings(selection="none", neighbors=(k,)))
-        predictor, pool = NeighborPredictor(study.device, experts, rows.labels.senses), rows.pool
-        return study.device.get(predictor.classify(put(rows.word[pool]), rows.values[put(pool)]).support.argmax(axis=1))
+    def classify(part: Part) -> np.ndarray:
+        experts = fit_neighbors(part.rows, part.rows.labeled, Settings(selection="none", neighbors=(k,)))
+        support = classify_rows(part.rows, experts, part.rows.pool).support
+        return study.device.get(support.argmax(axis=1))
 
-    return np.concatenate(list(study.device.map(one, study.parts)))
+    return np.concatenate(list(study.device.map(classify, study.parts)))
 
 
 def write_timbl_files(study: Study, folder: Path) -> list[tuple[Path, Path]]:
-    files = []
+    """Write each word's labeled rows and its pool as `timbl` reads them, and return those pairs of files."""
+    files: list[tuple[Path, Path]] = []
     for part in study.parts:
-        values, labeled, pool = study.device.get(part.rows.values), part.rows.labeled, part.rows.pool
+        values = study.device.get(part.rows.values)
+        labeled = part.rows.labeled
+        pool = part.rows.pool
         for word in np.unique(part.rows.word[pool]):
-            own, pooled = part.rows.word[labeled.row] == word, pool[part.rows.word[pool] == word]
-            files.append((folder / f"{len(files)}.train", folder / f"{len(files)}.test"))
-            write_rows(files[-1][0], values[labeled.row[own]], labeled.sense[own])
-            write_rows(files[-1][1], values[pooled], 0 * pooled)
+            train = folder / f"{len(files)}.train"
+            test = folder / f"{len(files)}.test"
+            is_own = part.rows.word[labeled.row] == word
+            own_pool = pool[part.rows.word[pool] == word]
+            write_rows(train, values[labeled.row[is_own]], labeled.sense[is_own])
+            write_rows(test, values[own_pool], np.zeros_like(own_pool))
+            files.append((train, test))
     return files
 
 
 def compare_with_timbl(study: Study, files: list[tuple[Path, Path]], k: int) -> None:
+    """Print how long we and `timbl` take to classify the pools on the same cores, and how many senses agree."""
     threads = study.device.threads
     ours, seconds = timed(lambda: classify_pools(study, k))
     with ThreadPoolExecutor(threads) as pool:
         runs, whole = timed(lambda: list(pool.map(lambda pair: run_timbl(*pair, k), files)))
     classifying = sum(taken for _, taken in runs) / threads
-    same = int((np.concatenate([read_senses(output) for output, _ in runs]) == ours).sum())
+    theirs = np.concatenate([read_senses(output) for output, _ in runs])
+    same = int((theirs == ours).sum())
     print(
         f"k = {k}: wsdgpu {seconds:.2f} s; timbl {whole:.2f} s ({whole / seconds:.0f} times as long), "
         f"of which classifying {classifying:.2f} s ({classifying / seconds:.0f} times); {same:,} of {len(ours):,} agree"
@@ -76,7 +86,8 @@ def main() -> None:
     arguments = parser.parse_args()
     if not shutil.which("timbl"):
         parser.error("this needs the timbl program; on Debian, apt install timbl")
-    device, settings = device_from(arguments), Settings(method="knn-filter", pool_size=arguments.pool_size)
+    device = open_device(device_from(arguments))
+    settings = Settings(method="knn-filter", pool_size=arguments.pool_size)
     datasets = Datasets(arguments.data, arguments.unlabeled)
     print(hardware(device))
     study = Study(datasets, device, settings)

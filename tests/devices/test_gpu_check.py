@@ -26,6 +26,33 @@ def test_failures_are_recorded_and_later_steps_run(tmp_path):
     assert run_phases(phases[-1:], tmp_path / "results.md", os.environ) == 0
 
 
+LOOKUP = """\
+========= Program hit CUDA_ERROR_INVALID_VALUE (error 1) due to "x" on CUDA API call to cuGetProcAddress_v2.
+=========     Saved host backtrace up to driver entry point at error
+========= \n"""
+FAULT = "========= Invalid __global__ write of size 4 bytes\n=========     at dual_fit+0x70\n"
+RACE = "========= Error: Race reported between Write access at a+0x90\n=========     and Read access at a+0xb0\n"
+LAUNCH = '========= Program hit cudaErrorLaunchFailure (error 719) due to "x" on CUDA API call to cudaMemcpy.\n'
+
+
+@pytest.mark.parametrize(
+    ("reports", "status"),
+    [
+        (LOOKUP * 34, "ok (34 failed API lookups; 0 other API errors; 0 faults"),
+        (LOOKUP + FAULT * 2 + RACE, "FAILED (1 failed API lookups; 0 other API errors; 3 faults"),
+        (LAUNCH, "FAILED (0 failed API lookups; 1 other API errors; 0 faults"),
+    ],
+    ids=["lookups", "faults", "launch"],
+)
+def test_the_sanitizers_text_is_kept_and_only_failed_lookups_pass(tmp_path, reports, status):
+    text = f"========= COMPUTE-SANITIZER\n{reports}========= ERROR SUMMARY: some errors\n"
+    log = tmp_path / "memcheck.txt"
+    stand_in = [*python(f"import sys; open(sys.argv[2], 'w').write({text!r})"), "--log-file", str(log)]
+    failed = run_phases([Phase(60, {"memcheck": stand_in})], tmp_path / "results.md", os.environ)
+    assert f"| memcheck | {status}" in (tmp_path / "results.md").read_text()
+    assert failed == status.startswith("FAILED") and log.read_text() == text
+
+
 def test_data_may_be_packed_or_not_and_the_plan_fits_ten_minutes(tmp_path):
     source, data = tmp_path / "source", tmp_path / "data"
     for folder in (data, *(source / name for name in ("senseval2", "senseval3", "corpus-large"))):
