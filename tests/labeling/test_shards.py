@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from dataclasses import asdict
+from pathlib import Path
 
 import fsspec
 import pandas as pd
@@ -140,8 +141,9 @@ def test_a_run_that_reads_nothing_leaves_the_folder_free(run, corpus, tmp_path):
 
 
 def test_of_two_jobs_that_race_for_a_folder_at_most_one_starts(tmp_path, monkeypatch):
-    first, second, real = ShardFolder(str(tmp_path), {"n": 1}), ShardFolder(str(tmp_path), {"n": 2}), ShardFolder._write
-    monkeypatch.setattr(first, "_write", lambda *file: (second.claim(overwrite=False), real(first, *file)))
+    first, second = ShardFolder(str(tmp_path), {"n": 1}), ShardFolder(str(tmp_path), {"n": 2})
+    real = ShardFolder._write_json
+    monkeypatch.setattr(first, "_write_json", lambda *file: (second.claim(overwrite=False), real(first, *file)))
     with pytest.raises(WsdError, match="changed: n"):
         first.claim(overwrite=False)
     second.finish({})
@@ -154,13 +156,14 @@ def test_a_url_whose_writes_stop_halfway_is_resumed(run, undisturbed, tmp_path, 
     url, real, rng = f"memory://{tmp_path.name}", MemoryFileSystem.pipe_file, random.Random(0)
     failures = 0
 
-    def write_or_fail(filesystem, path, content):
+    def write_or_fail(filesystem, local, path):
+        content = Path(local).read_bytes()
         fails = failures < 8 and rng.random() < 0.05
         real(filesystem, path, content[: len(content) // 2] if fails else content)
         if fails:
             raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(MemoryFileSystem, "pipe_file", write_or_fail)
+    monkeypatch.setattr(MemoryFileSystem, "put_file", write_or_fail)
     monkeypatch.setattr(MemoryFileSystem, "mv", None)
     while True:
         try:
@@ -173,7 +176,11 @@ def test_a_url_whose_writes_stop_halfway_is_resumed(run, undisturbed, tmp_path, 
 
 
 def test_a_full_disk_is_an_error_and_the_next_run_finishes(start, run, undisturbed, tmp_path):
-    process = start(tmp_path, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000)))
+    # Python would leave cut-off bytecode behind.
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "1"}
+    process = start(
+        tmp_path, env=environment, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))
+    )
     errors = process.communicate()[1]
     assert process.returncode == 1 and "File too large" in errors and "Traceback" not in errors
     assert not list(tmp_path.glob(".*")) and not (tmp_path / "_manifest.json").exists()
@@ -219,6 +226,6 @@ def test_a_cluster_gives_the_same_records_even_as_a_worker_dies(start, run, undi
         summary = run(tmp_path / "one", device=cluster, shard_bytes=60_000)
         assert (pq.read_table(tmp_path / "one"), summary) == undisturbed
         with pytest.raises(WsdError, match="folder of shards"):
-            run(tmp_path / "labels.csv", device=cluster)
+            run(tmp_path / "labels.csv", device=cluster, shard_bytes=None)
     with pytest.raises(WsdError, match="not a scheduler's address"):
         run(tmp_path / "nowhere", device=Cluster("unknown://"))

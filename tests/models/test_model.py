@@ -45,7 +45,7 @@ def test_a_failed_save_leaves_the_earlier_file_whole(tiny_model_path, tmp_path, 
     model = Model.load(tiny_model_path)
     monkeypatch.setattr(np.lib.format, "write_array", lambda *_, **__: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        model.save(tmp_path / "m")
+        model.save(tmp_path / "m", overwrite=True)
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("m", "earlier")]
 
 

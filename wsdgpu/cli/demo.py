@@ -6,10 +6,12 @@ from wsdgpu.cli.options import add_device_options, device_from
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options of `wsdgpu demo`."""
     add_device_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    """Train, print the labeled sentences, and return the exit status."""
     from wsdgpu import sample
     from wsdgpu.labeling.api import label
     from wsdgpu.training.api import train

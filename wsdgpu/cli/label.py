@@ -4,7 +4,7 @@ import argparse
 import logging
 import sys
 
-from wsdgpu.cli.options import add_device_options, add_lexicon_options, byte_size, device_from
+from wsdgpu.cli.options import add_device_options, add_lexicon_options, add_overwrite_option, byte_size, device_from
 from wsdgpu.cli.reading import add_corpus_options, add_table_options, columns_from, read_options_from
 
 FINISHED_WITH_LOSSES = 3
@@ -12,6 +12,7 @@ log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options of `wsdgpu label`."""
     parser.add_argument("inputs", nargs="+", metavar="INPUT", help="a file, folder, glob or URL; - for standard input")
     parser.add_argument(
         "-o",
@@ -20,7 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="ending in .jsonl, .csv, .parquet, .xlsx, .ans or .key; with no ending, a folder of Parquet shards that "
         "can be resumed (default: -, which is standard output, and a table on a terminal)",
     )
-    parser.add_argument("--model", help="a file that `train` wrote (default: the built-in model of WordNet's senses)")
+    add_overwrite_option(parser, also=" or a folder's shards")
+    parser.add_argument("--model", help="a file or URL that `train` wrote (default: the built-in model)")
     parser.add_argument("--all-words", action="store_true", help="give the built-in model the words that --model lacks")
     parser.add_argument("--words", action="append", default=[], metavar="A,B", help="label only these lemmas")
     parser.add_argument("--pos", action="append", default=[], metavar="A,B", help="label only these of n, v, a and r")
@@ -47,20 +49,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shards.add_argument(
         "--shard-size", type=byte_size, metavar="SIZE", help="of the input to each shard (default: 32M)"
     )
-    shards.add_argument("--overwrite", action="store_true", help="discard the folder's shards and start again")
     shards.add_argument("--scheduler", metavar="ADDRESS", help="label on the Dask cluster at this address")
 
 
 def run(arguments: argparse.Namespace) -> int:
+    """Label the inputs, and return the exit status."""
     from tqdm import tqdm
 
     from wsdgpu.formats.streams.losses import refuse
     from wsdgpu.labeling.cluster import Cluster
     from wsdgpu.labeling.corpus import label_corpus
     from wsdgpu.labeling.options import LabelOptions
-    from wsdgpu.labeling.shards import SHARD_BYTES
 
-    columns = columns_from(arguments)
     options = LabelOptions(
         top=arguments.top,
         sentence=arguments.sentence,
@@ -73,7 +73,7 @@ def run(arguments: argparse.Namespace) -> int:
         wordnet=arguments.wordnet,
         dictionary=arguments.dictionary,
     )
-    cluster = Cluster(arguments.scheduler, arguments.device, arguments.threads, arguments.memory)
+    cluster = Cluster(arguments.scheduler, arguments.device, arguments.threads, arguments.memory, arguments.gpu)
     summary = label_corpus(
         arguments.inputs,
         arguments.output,
@@ -81,8 +81,8 @@ def run(arguments: argparse.Namespace) -> int:
         device=cluster if arguments.scheduler else device_from(arguments),
         read=read_options_from(arguments),
         options=options,
-        targets=columns,
-        shard_bytes=arguments.shard_size or SHARD_BYTES,
+        targets=columns_from(arguments),
+        shard_bytes=arguments.shard_size,
         overwrite=arguments.overwrite,
         on_loss=refuse if arguments.strict else lambda loss: tqdm.write(str(loss), sys.stderr),
     )

@@ -15,9 +15,11 @@ from wsdgpu.core.terminal import printable
 
 COMMANDS = ("demo", "train", "inspect", "suggest", "label", "score", "train-all-words", "reproduce", "doctor")
 FAILED = 1
+READER_GONE = 141  # what a shell shows for SIGPIPE, which Windows lacks
 
 
 def build_parser() -> argparse.ArgumentParser:
+    """The parser of all commands. Each is a module here with `add_arguments` and `run`."""
     parser = argparse.ArgumentParser(prog="wsdgpu", description="Learn the senses of words, and label text with them.")
     parser.add_argument("--version", action="version", version=f"wsdgpu {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
@@ -55,6 +57,7 @@ def _message(error: Exception) -> str:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command in `argv`, or else in this process's arguments, and return its exit status."""
     arguments = build_parser().parse_args(argv)
     log = logging.getLogger("wsdgpu")
     log.handlers = [logging.StreamHandler()]
@@ -67,8 +70,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return arguments.run(arguments)
     except BrokenPipeError:
+        # Python flushes standard output once more as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 128 + signal.SIGPIPE
+        return READER_GONE
     except (WsdError, OSError) as error:
         log.error("wsdgpu: %s", _message(error))
         return FAILED

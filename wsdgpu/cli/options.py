@@ -2,17 +2,14 @@
 
 import argparse
 import re
-from collections.abc import Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING
-
-from wsdgpu.core.errors import WsdError
 
 if TYPE_CHECKING:
     from wsdgpu.core.choosing_device import DeviceRequest
 
 
 def byte_size(text: str) -> int:
+    """Parse an option's value such as 500M or 4G."""
     match = re.fullmatch(r"(\d+\.?\d*) *([kmgt]?)i?b?", text.strip().lower())
     size = int(float(match[1]) * 1024 ** " kmgt".index(match[2] or " ")) if match else 0
     if not size:
@@ -21,15 +18,20 @@ def byte_size(text: str) -> int:
 
 
 def positive(text: str) -> int:
+    """Parse an option's value that must be a whole number above 0."""
     if not text.isdecimal() or not int(text):
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
     return int(text)
 
 
 def add_device_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options that `device_from` reads."""
     group = parser.add_argument_group("device")
     group.add_argument(
-        "--device", choices=("auto", "cpu", "cuda"), default="auto", help="default: a GPU if one is usable"
+        "--device",
+        choices=("auto", "cpu", "cuda"),
+        default="auto",
+        help="default: a GPU, unless the job is small",
     )
     group.add_argument("--gpu", type=int, metavar="N", help="which GPU to use (default: 0)")
     group.add_argument("--threads", type=positive, metavar="N", help="default: one for each core")
@@ -39,12 +41,14 @@ def add_device_options(parser: argparse.ArgumentParser) -> None:
 
 
 def device_from(arguments: argparse.Namespace) -> "DeviceRequest":
+    """The device that the options ask for, to be opened once the size of the job is known."""
     from wsdgpu.core.choosing_device import DeviceRequest
 
     return DeviceRequest(arguments.device, arguments.threads, arguments.gpu, arguments.memory)
 
 
 def add_lexicon_options(parser: argparse.ArgumentParser) -> None:
+    """Add --wordnet and --dictionary."""
     group = parser.add_argument_group("WordNet, for glosses and the Lesk annotator")
     group.add_argument("--wordnet", metavar="DIR", help="default: NLTK's, Debian's or Princeton's usual folder")
     group.add_argument(
@@ -52,11 +56,8 @@ def add_lexicon_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | None]) -> None:
-    taken = {Path(path).resolve() for path in inputs if path}
-    for output in filter(None, outputs):
-        if output.is_dir():
-            raise WsdError(f"{output} is a folder; name a file to write")
-        if output.resolve() in taken:
-            raise WsdError(f"{output} is also an input or another output, and would be overwritten")
-        taken.add(output.resolve())
+def add_overwrite_option(parser: argparse.ArgumentParser, also: str = "") -> None:
+    """Add --overwrite, which every command that writes a file passes to its `Output`."""
+    parser.add_argument(
+        "--overwrite", action="store_true", help=f"replace an existing file of another kind{also}, but never an input"
+    )

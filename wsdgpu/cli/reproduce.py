@@ -3,9 +3,8 @@
 import argparse
 import logging
 from importlib import import_module
-from pathlib import Path
 
-from wsdgpu.cli.options import add_device_options, device_from, positive
+from wsdgpu.cli.options import add_device_options, add_overwrite_option, device_from, positive
 from wsdgpu.core.settings import PAPERS_POOL_SIZE, Settings
 
 # Modules of wsdgpu.evaluation, each with `reproduce(datasets, report, device, settings)`.
@@ -16,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
     parser.add_argument("paper", choices=PAPERS)
     parser.add_argument("--data", required=True, metavar="DIR", help="a folder in which the data sets are unpacked")
-    parser.add_argument("-o", "--output", required=True, metavar="DIR", type=Path, help="for tables and plots")
+    parser.add_argument("-o", "--output", required=True, metavar="DIR", help="for tables and plots")
     parser.add_argument(
         "--unlabeled",
         action="append",
@@ -33,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="for each word (default: %(default)s)",
     )
+    add_overwrite_option(parser)
     add_device_options(parser)
 
 
@@ -45,7 +45,8 @@ def run(arguments: argparse.Namespace) -> int:
     settings = Settings(method="bootstrap", seed=arguments.seed, pool_size=arguments.pool_size)
     datasets = Datasets(arguments.data, arguments.unlabeled, arguments.wordnet)
     device = open_device(device_from(arguments))
-    report = Report(arguments.output, arguments.paper)
+    inputs = [arguments.unlabeled, arguments.wordnet]
+    report = Report(arguments.output, arguments.paper, inputs=inputs, overwrite=arguments.overwrite)
     report.data.update(device=device.name, seed=settings.seed, pool_size=settings.pool_size)
     import_module(f"wsdgpu.evaluation.{arguments.paper}").reproduce(datasets, report, device, settings)
     report.save()

@@ -3,6 +3,7 @@
 import argparse
 import json
 import logging
+from itertools import chain
 
 from wsdgpu.evaluation.scorer import GRAINS, score
 
@@ -10,6 +11,7 @@ log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options of `wsdgpu score`."""
     parser.add_argument("answers", metavar="ANSWERS", help="what `label` wrote, or other lines of '[item] id sense'")
     parser.add_argument(
         "key", metavar="KEY", help="the right senses: a key, a labeled table, a labeled Senseval file or SemCor"
@@ -24,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    """Print the score, and return the exit status."""
     from wsdgpu.formats.keys import read_answers, read_key, read_sensemap
     from wsdgpu.formats.tables.labeled_table import Columns
 
@@ -34,8 +37,8 @@ def run(arguments: argparse.Namespace) -> int:
     result = score(answers, key, sensemap, arguments.grain)
     if result.unknown:
         log.warning("Answers left out, as the key lacks their ids: %d", result.unknown)
-    given = [sense for answer in answers.values() for sense, _ in answer]
-    if given and not result.correct and set(given).isdisjoint(sense for senses in key.values() for sense in senses):
+    given = [sense for sense, _ in chain.from_iterable(answers.values())]
+    if given and not result.correct and set(given).isdisjoint(chain.from_iterable(key.values())):
         log.warning("The key has none of the answers' senses, such as %r. Did `label` get the right --model?", given[0])
     if arguments.json:
         print(json.dumps(result.figures()))

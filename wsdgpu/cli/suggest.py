@@ -2,10 +2,9 @@
 
 import argparse
 import logging
-from pathlib import Path
 
 from wsdgpu.analysis.suggesting import USUAL_COUNT
-from wsdgpu.cli.options import add_device_options, device_from, positive
+from wsdgpu.cli.options import add_device_options, add_overwrite_option, device_from, positive
 from wsdgpu.cli.reading import add_table_options
 from wsdgpu.cli.train import add_input_options, add_settings, given_settings, input_options
 
@@ -14,9 +13,10 @@ log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options of `wsdgpu suggest`."""
     parser.add_argument("labeled", nargs="*", metavar="LABELED", help="all that is labeled so far, as for train")
     parser.add_argument(
-        "-o", "--output", required=True, metavar="TABLE", type=Path, help="a new .xlsx, .csv, .tsv, .jsonl or .parquet"
+        "-o", "--output", required=True, metavar="TABLE", help="a new .xlsx, .csv, .tsv, .jsonl or .parquet"
     )
     parser.add_argument(
         "--word",
@@ -27,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-n", "--count", type=positive, default=USUAL_COUNT, metavar="N", help="for each word (default: %(default)s)"
     )
+    add_overwrite_option(parser)
     add_input_options(parser)
     add_settings(parser.add_argument_group("settings"), SETTINGS)
     add_table_options(parser)
@@ -34,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    """Write the table, and return the exit status."""
     from wsdgpu.analysis.suggesting.api import suggest
 
     table = suggest(
@@ -42,6 +44,7 @@ def run(arguments: argparse.Namespace) -> int:
         words=arguments.word,
         count=arguments.count,
         output=arguments.output,
+        overwrite=arguments.overwrite,
         device=device_from(arguments),
         on_loss=None if arguments.strict else lambda loss: log.warning("%s", loss),
         **input_options(arguments),

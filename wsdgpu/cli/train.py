@@ -5,28 +5,29 @@ import json
 import logging
 from collections.abc import Collection
 from dataclasses import fields, replace
-from pathlib import Path
 from typing import Any
 
-from wsdgpu.cli.options import add_device_options, add_lexicon_options, check_outputs, device_from
+from wsdgpu.cli.options import add_device_options, add_lexicon_options, add_overwrite_option, device_from
 from wsdgpu.cli.reading import add_table_options, columns_from
 from wsdgpu.core.settings import BY_METHOD, PAPER_MODELS, Settings
 
+# Every option that may name something to read.
+INPUT_OPTIONS = ("labeled", "unlabeled", "exclude", "examples", "key", "dictionary", "wordnet", "vectors", "encoder")
 log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options of `wsdgpu train`."""
     parser.add_argument(
         "labeled", nargs="+", metavar="LABELED", help="a table, a Senseval, SemCor or CoNLL-U file, or a folder"
     )
-    parser.add_argument("-o", "--output", required=True, metavar="MODEL", type=Path)
+    parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="a file or URL")
+    add_overwrite_option(parser)
     add_input_options(parser)
     parser.add_argument(
         "--examples", action="append", default=[], metavar="FILE", help="sentences for the pools, one a line or row"
     )
-    parser.add_argument(
-        "--report", metavar="FILE.json", type=Path, help="writes stage times and what happened to each word"
-    )
+    parser.add_argument("--report", metavar="FILE.json", help="writes stage times and what happened to each word")
     parser.add_argument(
         "--no-notes", action="store_true", help="leaves out the notes for inspect, which quote words of the examples"
     )
@@ -39,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_input_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options for inputs that `train` and `suggest` share."""
     parser.add_argument("--key", metavar="FILE", help="takes the senses from a key file")
     parser.add_argument("--unlabeled", action="append", default=[], metavar="PATH", help="raw text; may be repeated")
     parser.add_argument(
@@ -48,26 +50,31 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
 
 
 def input_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The keywords by which the library takes those options."""
     named = {name: getattr(arguments, name) for name in ("key", "exclude", "encoding")}
     return named | {"columns": columns_from(arguments)}
 
 
 def add_settings(group: Any, names: Collection[str]) -> None:
+    """Add an option for each of these fields of `Settings`."""
     for setting in fields(Settings):
         if setting.name in names:
             group.add_argument("--" + setting.name.replace("_", "-"), **_option(setting.default, **setting.metadata))
 
 
 def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The settings that the command line names, as keywords."""
     values = {setting.name: getattr(arguments, setting.name, None) for setting in fields(Settings)}
     return {name: value for name, value in values.items() if value is not None}
 
 
 def _option(default: Any, help: str, choices: tuple[str, ...], **_: Any) -> dict[str, Any]:
+    """The keywords of `add_argument` for a setting."""
     if isinstance(default, bool):
         return {"action": argparse.BooleanOptionalAction, "help": f"{help} (default: {'yes' if default else 'no'})"}
     if isinstance(default, tuple):
-        shown, among = ",".join(map(str, default)), f", among {', '.join(choices)}" if choices else ""
+        shown = ",".join(map(str, default))
+        among = f", among {', '.join(choices)}" if choices else ""
 
         def values(text: str) -> tuple[Any, ...]:
             return tuple(type(default[0])(part.strip()) for part in text.split(","))
@@ -83,18 +90,29 @@ def _option(default: Any, help: str, choices: tuple[str, ...], **_: Any) -> dict
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from wsdgpu.core.atomic import atomic_write
+    """Train, write the model and perhaps the report, and return the exit status."""
     from wsdgpu.core.choosing_device import open_device
     from wsdgpu.core.stopwatch import Stopwatch
+    from wsdgpu.formats.streams.losses import Loss
+    from wsdgpu.formats.writers.outputs import Output, json_report
+    from wsdgpu.models.file import MODEL
     from wsdgpu.training.api import train
 
-    paper = {"method": "bootstrap", **PAPER_MODELS[arguments.paper_model]} if arguments.paper_model else {}
-    inputs = [*arguments.labeled, *arguments.unlabeled, *arguments.exclude, *arguments.examples, arguments.key]
-    check_outputs([arguments.output, arguments.report], [*inputs, arguments.dictionary, arguments.wordnet])
-    device, watch, losses = open_device(device_from(arguments)), Stopwatch(), list[Any]()
+    inputs = [getattr(arguments, name) for name in INPUT_OPTIONS]
+    output = Output(arguments.output, MODEL, inputs=inputs, overwrite=arguments.overwrite)
+    report_output = None
+    if arguments.report:
+        kind = json_report("device", "seconds", "words")
+        report_output = Output(arguments.report, kind, inputs=[*inputs, output.location], overwrite=arguments.overwrite)
+    settings = given_settings(arguments)
+    if arguments.paper_model:
+        settings = {"method": "bootstrap", **PAPER_MODELS[arguments.paper_model], **settings}
+    device = open_device(device_from(arguments))
+    watch = Stopwatch()
+    losses = []
 
-    def note(loss: Any) -> None:
-        losses.append(loss)
+    def note(loss: Loss) -> None:
+        losses.append(str(loss))
         log.warning("%s", loss)
 
     model = train(
@@ -107,18 +125,14 @@ def run(arguments: argparse.Namespace) -> int:
         on_loss=None if arguments.strict else note,
         stopwatch=watch,
         **input_options(arguments),
-        **paper | given_settings(arguments),
+        **settings,
     )
-    (replace(model, notes=b"") if arguments.no_notes else model).save(arguments.output)
-    if arguments.report:
-        report = {
-            "device": device.name,
-            "seconds": watch.seconds,
-            "skipped": list(map(str, losses)),
-            "words": model.report,
-        }
-        with atomic_write(arguments.report) as file:
+    saved = replace(model, notes=b"") if arguments.no_notes else model
+    saved.save(output.location, overwrite=arguments.overwrite)
+    if report_output:
+        report = {"device": device.name, "seconds": watch.seconds, "skipped": losses, "words": model.report}
+        with report_output.open() as file:
             file.write(json.dumps(report, indent=1).encode())
     log.info("%s", model.summary())
-    log.info("Wrote %s after %.1f s", arguments.output, sum(watch.seconds.values()))
+    log.info("Wrote %s after %.1f s", output, sum(watch.seconds.values()))
     return 0

@@ -2,9 +2,8 @@
 
 import argparse
 import logging
-from pathlib import Path
 
-from wsdgpu.cli.options import add_device_options, check_outputs, device_from, positive
+from wsdgpu.cli.options import add_device_options, add_overwrite_option, device_from, positive
 from wsdgpu.core.errors import import_extra
 from wsdgpu.core.settings import Settings
 
@@ -14,7 +13,8 @@ log = logging.getLogger(__name__)
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("tagged", nargs="+", metavar="TAGGED", help="SemCor or all-words XML files, or a folder")
-    parser.add_argument("-o", "--output", required=True, metavar="MODEL", type=Path)
+    parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="a file or URL")
+    add_overwrite_option(parser)
     parser.add_argument("--key", metavar="FILE", help="the senses of all-words XML")
     parser.add_argument("--wordnet", metavar="DIR", help="default: NLTK's or Princeton's usual folder")
     parser.add_argument(
@@ -38,11 +38,14 @@ def run(arguments: argparse.Namespace) -> int:
     from wsdgpu.features.encoder import Encoder
     from wsdgpu.formats.corpus import read_documents
     from wsdgpu.formats.labeled import read_tagged
+    from wsdgpu.formats.writers.outputs import Output
     from wsdgpu.lexicon.wordnet import WordNet
+    from wsdgpu.models.file import MODEL
     from wsdgpu.training.all_words.building import build_model
     from wsdgpu.training.all_words.material import Teaching
 
-    check_outputs([arguments.output], [*arguments.tagged, *arguments.unlabeled, arguments.key, arguments.wordnet])
+    inputs = [arguments.tagged, arguments.unlabeled, arguments.key, arguments.wordnet]
+    output = Output(arguments.output, MODEL, inputs=inputs, overwrite=arguments.overwrite)
     device, texts = open_device(device_from(arguments)), read_tagged(arguments.tagged, arguments.key)
     corpus = read_documents(arguments.unlabeled, batch_bytes=device.batch_bytes, on_loss=log.warning)
     wordnet = WordNet(arguments.wordnet)
@@ -53,6 +56,6 @@ def run(arguments: argparse.Namespace) -> int:
             corpus, arguments.raw_tokens, contexts, Encoder(arguments.gloss_encoder, device, keep_on_disk=True, depth=1)
         )
     model = build_model(texts, wordnet, teaching, device, arguments.hold_out)
-    model.save(arguments.output)
+    model.save(output.location, overwrite=arguments.overwrite)
     log.info("%s\nWrote %s", model.summary(), arguments.output)
     return 0

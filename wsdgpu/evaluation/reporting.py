@@ -4,11 +4,14 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from wsdgpu.core.atomic import atomic_write
 from wsdgpu.core.errors import import_extra
+from wsdgpu.formats.writers.outputs import Kind, Output, json_report
+
+PLOT = Kind("is not a plot", lambda file: b"Software\0Matplotlib" in file.read(1024))
 
 
 class Beside(NamedTuple):
@@ -21,11 +24,15 @@ class Beside(NamedTuple):
 class Report:
     """Collects NAME.md and NAME.json in a folder, and writes plots beside them."""
 
-    def __init__(self, folder: Path, name: str) -> None:
+    def __init__(self, folder: Path | str, name: str, *, inputs: Sequence[Any] = (), overwrite: bool = False) -> None:
+        """Raises WsdError now, and not after the experiments, if the page or the JSON file may not be written."""
         self.folder = folder
         self.name = name
-        self._figures = import_extra("matplotlib.figure", "reproduce")  # Fail now, not after the experiments.
-        folder.mkdir(parents=True, exist_ok=True)
+        self._figures = import_extra("matplotlib.figure", "reproduce")
+        self._output = partial(Output, inputs=inputs, overwrite=overwrite)
+        self._json = self._output(f"{folder}/{name}.json", json_report("device", "seed", "pool_size"))
+        has_json = self._json.exists()  # A page is ours if our JSON file lies beside it.
+        self._page = self._output(f"{folder}/{name}.md", Kind("is not such a report", lambda file: has_json))
         self._blocks: list[str] = []
         self.data: dict[str, Any] = {}  # what goes into the JSON file
 
@@ -58,15 +65,16 @@ class Report:
         figure = self._figures.Figure(figsize=(5.5 * panels, 4), layout="constrained")
         figure.suptitle(title)
         yield figure.subplots(1, panels)
-        with atomic_write(self.folder / f"{self.name}-{name}.png") as file:
+        with self._output(f"{self.folder}/{self.name}-{name}.png", PLOT).open() as file:
             figure.savefig(file, format="png", dpi=120)
         self._blocks.append(f"![{title}]({self.name}-{name}.png)")
 
     def save(self) -> None:
         """Write the page and the JSON file."""
-        for ending, text in (("md", self.markdown), ("json", json.dumps(self.data, indent=1, default=_stored))):
-            with atomic_write(self.folder / f"{self.name}.{ending}") as file:
-                file.write(text.encode())
+        with self._page.open() as file:
+            file.write(self.markdown.encode())
+        with self._json.open() as file:
+            file.write(json.dumps(self.data, indent=1, default=_stored).encode())
 
 
 def _stored(cell: Any) -> Any:

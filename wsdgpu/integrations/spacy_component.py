@@ -1,7 +1,6 @@
 """A spaCy component that labels the text of documents, and puts the records on their tokens."""
 
 import inspect
-import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -16,7 +15,7 @@ from wsdgpu.core.errors import WsdError
 from wsdgpu.core.schemas import WORDNET_COLUMNS
 from wsdgpu.labeling import api
 from wsdgpu.labeling.options import LabelOptions
-from wsdgpu.models.loading import AnyModel, load_model
+from wsdgpu.models.loading import AnyModel, absolute_location, load_model
 
 MODEL_FILE = "experts.model"
 PLACE_COLUMNS = ("doc", "start", "end", "text")
@@ -32,9 +31,11 @@ class SenseLabeler(Pipe):
             LabelOptions(**inspect.signature(api.label).bind([], model, **options).arguments.get("options", {}))
         except TypeError as error:
             raise WsdError(f"the options of the component {name} go to wsdgpu.label: {error}") from None
-        self.name, self.options, self.prefix = name, options, prefix
+        self.name = name
+        self.options = options
+        self.prefix = prefix
         # A path is read when first needed: a saved pipeline's config still names a file that may be gone.
-        self._model: AnyModel | str | None = None if model is None else os.path.abspath(model)
+        self._model: AnyModel | str | None = None if model is None else absolute_location(model)
         self._attributes: list[str] = []
         self._declare(ANSWER_COLUMNS)
 
@@ -52,7 +53,8 @@ class SenseLabeler(Pipe):
                 yield from docs
 
     def to_disk(self, path: str | Path, *, exclude: Sequence[str] = ()) -> None:
-        if model := self._loaded_model():
+        model = self._loaded_model()
+        if model:
             model.save(Path(path, MODEL_FILE))
         else:
             Path(path, MODEL_FILE).unlink(missing_ok=True)  # Of a pipeline that was saved here before.

@@ -1,23 +1,18 @@
-"""Cutting a corpus into shards, and labeling them."""
+"""Cutting a corpus into shards. The same files and shard size always give the same shards."""
 
-import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, groupby, pairwise
 
 import pyarrow as pa
 
 from wsdgpu.core.errors import WsdError
 from wsdgpu.formats.corpus import OnProgress, Reader
 from wsdgpu.formats.documents.batches import slices
-from wsdgpu.formats.streams.losses import Loss
+from wsdgpu.formats.streams.losses import Loss, OnLoss
 from wsdgpu.formats.streams.sources import Source
-from wsdgpu.formats.writers.records import write_parquet
-from wsdgpu.labeling.engine import Engine
-from wsdgpu.labeling.folder import Receipt, ShardFolder
-from wsdgpu.labeling.summary import Result, Tally
+from wsdgpu.labeling.folder import Receipt
 
-SHARD_FORMAT = 1  # goes up whenever the same inputs would be cut into other shards
+SHARD_FORMAT = 2  # goes up whenever the same inputs would be cut into other shards, or get other records
 SHARD_BYTES = 32 << 20
 FILE_BYTES = 1024  # what opening a file costs, in bytes of text
 
@@ -29,83 +24,88 @@ class Shard:
     name: str
     sources: Sequence[Source] = ()
     table: pa.Table | None = None
-    last: bool = True
-    losses: list[Loss] = field(default_factory=list)
+    last: bool = True  # whether its files have no further shard
+    losses: list[Loss] = field(default_factory=list)  # from reading `table`
 
-    def batches(self, reader: Reader, batch_bytes: int) -> Iterator[pa.Table]:
+    @property
+    def unread_bytes(self) -> int:
+        """The size of the files that are still to be read."""
+        return sum(source.size or 0 for source in self.sources)
+
+    def batches(self, reader: Reader, batch_bytes: int, on_loss: OnLoss) -> Iterator[pa.Table]:
+        """Give the shard's text. Raises WsdError if a file has changed since the run began."""
+        for loss in self.losses:
+            on_loss(loss)
         if self.table is not None:
             yield from slices(self.table, batch_bytes)
-        yield from reader.batches(self.sources, batch_bytes, self.losses.append)
+        yield from reader.batches(self.sources, batch_bytes, on_loss)
         _check_unchanged(self.sources)
 
 
 def plan_shards(
     sources: Sequence[Source], reader: Reader, shard_bytes: int, done: Mapping[str, Receipt], on_progress: OnProgress
-) -> Iterator[Shard]:
-    """Give the shards that are not done. The same sources and `shard_bytes` always give the same shards."""
+) -> Iterator[Iterator[Shard]]:
+    """Give the shards of each group of small files, and of each large file, unless all of those shards are `done`.
+
+    A large file is read as its shards are drawn, so different threads can read different files.
+    """
     for number, group in enumerate(_groups(sources, shard_bytes)):
-        part = 0
-        while (receipt := done.get(_name(number, part))) and not receipt.last:
-            part += 1
-        if receipt or not _is_large(group[0], shard_bytes):
-            if not receipt:
-                yield Shard(_name(number, 0), group)
+        if _is_done(number, done):
             on_progress(sum(source.size or 0 for source in group))
+        elif is_large(group[0], shard_bytes):
+            yield _split(number, group[0], reader, shard_bytes, on_progress)
         else:
-            parts = _split(number, group[0], reader, shard_bytes, on_progress)
-            yield from (shard for shard in parts if shard.name not in done)
+            yield iter([Shard(_name(number, 0), group)])
 
 
-def label_shards(shards: Iterable[Shard], reader: Reader, engine: Engine, folder: ShardFolder) -> Iterator[Receipt]:
-    """One stream of batches runs through all shards, so that the device never waits at a shard's end."""
-    device = engine.labeler.device
-
-    def label(work: tuple[Shard, pa.Table | None]) -> tuple[Shard, Result | None]:
-        shard, batch = work
-        return shard, None if batch is None else engine.label(batch)
-
-    # None ends each shard, so that one with no text is written too.
-    work = ((shard, batch) for shard in shards for batch in chain(shard.batches(reader, device.batch_bytes), [None]))
-    for shard, results in groupby(device.map(label, work), key=lambda result: result[0]):
-        losses: list[Loss] = []
-        file, tally = io.BytesIO(), Tally(losses.append)
-        write_parquet(file, engine.schema, tally.records(result for _, result in results if result))
-        for loss in shard.losses:
-            tally.lose(loss)
-        receipt = Receipt(shard.name, file.tell(), shard.last, tally.summary, losses)
-        folder.commit(receipt, file.getvalue())
-        yield receipt
+def is_large(source: Source, shard_bytes: int) -> bool:
+    """Whether a file is split into several shards. A pipe is, as its size is not known."""
+    return source.size is None or source.size > shard_bytes
 
 
 def _name(group: int, part: int) -> str:
     return f"part-{group:07d}-{part:06d}.parquet"
 
 
-def _is_large(source: Source, shard_bytes: int) -> bool:
-    return source.size is None or source.size > shard_bytes
+def _is_done(group: int, done: Mapping[str, Receipt]) -> bool:
+    part = 0
+    while _name(group, part) in done:
+        if done[_name(group, part)].last:
+            return True
+        part += 1
+    return False
 
 
 def _groups(sources: Sequence[Source], shard_bytes: int) -> Iterator[list[Source]]:
+    """Group files up to the shard size. A large file stands alone."""
     group: list[Source] = []
     size = 0
     for source in sources:
         cost = FILE_BYTES + (shard_bytes if source.size is None else source.size)
         if group and size + cost > shard_bytes:
             yield group
-            group, size = [], 0
+            group = []
+            size = 0
         group.append(source)
         size += cost
     yield group
 
 
 def _split(number: int, source: Source, reader: Reader, shard_bytes: int, on_progress: OnProgress) -> Iterator[Shard]:
-    """Read from the start, as offsets, line numbers and compression all need."""
+    """Read a large file from its start, as offsets, line numbers and compression all need."""
     losses: list[Loss] = []
     tables = reader.batches([source], shard_bytes, losses.append, on_progress)
-    for part, (table, following) in enumerate(pairwise(chain([next(tables, None)], tables, [None]))):
+    table = next(tables, None)
+    part = 0
+    is_last = False
+    while not is_last:
+        following = next(tables, None)
+        is_last = following is None
         _check_unchanged([source])
-        yield Shard(_name(number, part), table=table, last=following is None, losses=losses.copy())
+        yield Shard(_name(number, part), table=table, last=is_last, losses=losses.copy())
         losses.clear()
+        table = following
+        part += 1
 
 
 def _check_unchanged(sources: Iterable[Source]) -> None:

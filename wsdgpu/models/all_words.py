@@ -33,10 +33,16 @@ class AllWordsModel:
             f"{(index.sense_counts > 1).sum():,} have several, and {has_expert.sum():,} of those have an expert"
         )
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         vectors, parts = stored_vectors(self.vectors)
         header = {"experts": KIND, "pipeline": self.pipeline, "vectors": vectors, "report": self.report}
-        write_model_file(path, header, {"index": self.index, "experts": self.experts, **parts}, zipfile.ZIP_DEFLATED)
+        write_model_file(
+            path,
+            header,
+            {"index": self.index, "experts": self.experts, **parts},
+            zipfile.ZIP_DEFLATED,
+            overwrite=overwrite,
+        )
 
     @classmethod
     def read(cls, header: dict[str, Any], archive: zipfile.ZipFile) -> "AllWordsModel":

@@ -61,8 +61,8 @@ class Model:
             text += f"; the most frequent sense gets {total('most_frequent') / validated:.1%}"
         return text
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as one file, which appears whole or not at all."""
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the model to a path or URL. Without `overwrite`, an existing file must be a model or empty."""
         vectors, vector_parts = stored_vectors(self.vectors)
         header = {
             "pipeline": self.pipeline,
@@ -79,7 +79,7 @@ class Model:
             parts["calibration"] = self.calibration
         if self.notes:
             parts[NOTES] = self.notes
-        write_model_file(path, header, parts)
+        write_model_file(path, header, parts, overwrite=overwrite)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Model":

@@ -89,9 +89,9 @@ def test_train_can_leave_the_notes_out(tmp_path, capsys):
         (["missing"], "No such file"),
         (["data.csv"], "not a wsdgpu model"),
         (["m.html", "--word", "yak", "--html", "a.html"], "no word 'yak'"),
-        (["m.html", "--html", "m.html"], "stays as it is"),
+        (["m.html", "--html", "m.html"], "is an input"),
         (["m.html", "--html", "data.csv"], "stays as it is"),
-        (["m.html", "--html", "."], "stays as it is"),
+        (["m.html", "--html", "."], "is a folder"),
     ],
 )
 def test_a_mistake_gets_one_message_and_changes_no_file(

@@ -111,10 +111,10 @@ def test_an_existing_file_is_never_overwritten(tmp_path, capsys):
         path.write_text("my labels")
 
     (tmp_path / "raw.jsonl").write_text('{"text": "A bank."}\nbroken\n')
-    with pytest.raises(wsdgpu.WsdError, match="exists already"):
+    with pytest.raises(wsdgpu.WsdError, match="may hold your labels"):
         wsdgpu.suggest((), tmp_path / "raw.jsonl", words="bank", output=path, on_loss=appear, device="cpu")
     assert run("suggest", "--word", "bank", "--unlabeled", sample.UNLABELED, "-o", path) == 1
-    assert "exists already" in capsys.readouterr().err and path.read_text() == "my labels"
+    assert "may hold your labels" in capsys.readouterr().err and path.read_text() == "my labels"
 
 
 def test_labeled_rows_and_near_duplicates_are_not_offered():

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from wsdgpu.core.schemas import RANKED_SENSES, RECORDS
 from wsdgpu.formats.writers import xlsx as records_xlsx
-from wsdgpu.formats.writers.records import WRITERS, holds_records
+from wsdgpu.formats.writers.records import FORMATS, holds_records
 from wsdgpu.formats.writers.terminal import write_readable
 
 SCHEMA = RECORDS.append(RANKED_SENSES)
@@ -22,7 +22,7 @@ RECORD |= {"probability": 0.5, "source": "expert", "ranked": [{"sense": "01", "p
 
 def written(ending, rows, schema=SCHEMA):
     file, table = io.BytesIO(), pa.Table.from_pylist(rows, schema)
-    WRITERS[ending](file, schema, [table[:1], table[:0], table[1:]])
+    FORMATS[ending].write(file, schema, [table[:1], table[:0], table[1:]])
     file.seek(0)
     return file
 

@@ -26,8 +26,8 @@ from wsdgpu.formats.tables.labeled_table import DEFAULT_COLUMNS, Columns
 from wsdgpu.formats.writers.suggestions import (
     Suggestion,
     check_columns,
-    check_output,
     suggested_examples,
+    suggestions_output,
     suggestions_table,
     write_suggestions,
 )
@@ -50,6 +50,7 @@ def suggest(
     words: Sequence[str] | str = (),
     count: int = USUAL_COUNT,
     output: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
     key: str | os.PathLike[str] | None = None,
     exclude: Any = (),
     columns: Columns = DEFAULT_COLUMNS,
@@ -63,15 +64,15 @@ def suggest(
     """Choose `count` occurrences in `unlabeled` for each of `words`, or else for each word of `labeled`.
 
     The inputs are as for `train`. Give a labeled table with its senses left empty, and write it to `output` too, if
-    that names a new file.
+    that is given. An existing file there is replaced only with `overwrite`.
     """
     if not 1 <= count <= MOST_COUNT:
         raise WsdError(f"the count of suggestions for each word must be between 1 and {MOST_COUNT:,}, not {count}")
     if is_nothing(unlabeled) or (is_nothing(labeled) and not words):
         raise WsdError("suggesting needs raw text to choose from, and labeled examples or a word to start")
     check_columns(columns)
-    if output is not None:
-        check_output(Path(output))
+    inputs = [labeled, unlabeled, key, exclude, vectors]
+    destination = None if output is None else suggestions_output(output, inputs, overwrite)
     pool_size = max(USUAL_POOL, POOL_PER_SUGGESTION * count)
     settings = Settings(seed=seed, language=language, vectors=vectors, pool_size=pool_size)
     device = open_device(device)
@@ -87,8 +88,8 @@ def suggest(
     seen = replace(inventory, examples=_sentences(pipeline, inventory.examples))
     pools = collect_pools(pipeline, seen, reading.texts(unlabeled, device), excluded, pool_size, seed)
     rows = _all_rows(suggestions(TrainingSet(pipeline, inventory, pools, dense=dense), count, settings), count)
-    if output is not None:
-        write_suggestions(Path(output), rows, columns)
+    if destination:
+        write_suggestions(destination, rows, columns)
     return like(unlabeled if are_paths(labeled) else labeled, suggestions_table(rows, columns))
 
 

@@ -3,7 +3,7 @@
 import csv
 import io
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import astuple
 from functools import partial
@@ -15,6 +15,7 @@ import pyarrow as pa
 from wsdgpu.core.arrays import strings
 from wsdgpu.core.errors import WsdError
 from wsdgpu.formats.examples import HEAD_TAG
+from wsdgpu.formats.streams.sources import PathLike
 from wsdgpu.formats.tables.labeled_table import (
     DEFAULT_COLUMNS,
     FORMULA_OPENING,
@@ -25,7 +26,9 @@ from wsdgpu.formats.tables.labeled_table import (
     examples_from_table,
 )
 from wsdgpu.formats.tables.rows import arrow_rows, read_rows
-from wsdgpu.formats.writers.records import write_jsonl, write_parquet
+from wsdgpu.formats.writers.outputs import TABLE_TO_FILL_IN, Output
+from wsdgpu.formats.writers.parquet import write_parquet
+from wsdgpu.formats.writers.records import write_jsonl
 from wsdgpu.formats.writers.xlsx import NOT_IN_XML
 
 IN_CONTEXT, SENSES_SO_FAR = "in context", "senses so far"
@@ -85,24 +88,21 @@ def check_columns(columns: Columns) -> None:
         raise WsdError(f"suggestions have a column {min(taken)!r} of their own. Rename yours")
 
 
-def check_output(path: Path) -> None:
-    if path.suffix.lower() not in _WRITERS:
-        raise WsdError(f"{path}: the ending picks the format. Use {', '.join(_WRITERS)}")
-    if os.path.lexists(path):
-        raise WsdError(f"{path} exists already and may hold your labels, so it stays as it is. Name a new file")
+def suggestions_output(location: PathLike, inputs: Iterable[Any], overwrite: bool) -> Output:
+    """Where to write suggestions. Raises WsdError for an unknown ending, or for a file that must stay."""
+    if _ending(location) not in _WRITERS:
+        raise WsdError(f"{location}: the ending picks the format. Use {', '.join(_WRITERS)}")
+    return Output(location, TABLE_TO_FILL_IN, inputs=inputs, overwrite=overwrite)
 
 
-def write_suggestions(path: Path, rows: Sequence[Suggestion], columns: Columns) -> None:
-    """Only ever as a new file."""
-    _WRITERS[path.suffix.lower()](content := io.BytesIO(), suggestions_table(rows, columns), rows)
-    check_output(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.touch(exist_ok=False)
-    try:
-        path.write_bytes(content.getvalue())
-    except BaseException:
-        path.unlink()
-        raise
+def write_suggestions(output: Output, rows: Sequence[Suggestion], columns: Columns) -> None:
+    """Write the table in the format of the output's ending."""
+    with output.open() as file:
+        _WRITERS[_ending(output.location)](file, suggestions_table(rows, columns), rows)
+
+
+def _ending(location: PathLike) -> str:
+    return os.path.splitext(location)[1].lower()
 
 
 def _records(table: pa.Table) -> list[Sequence[str]]:
