@@ -8,7 +8,7 @@ from wsdgpu.core.errors import WsdError
 from wsdgpu.core.schemas import RECORDS
 from wsdgpu.evaluation.scorer import score
 from wsdgpu.formats.keys import read_answers, read_key, read_sensemap, write_answers
-from wsdgpu.formats.writers.records import WRITERS
+from wsdgpu.formats.writers.records import FORMATS
 
 KEY = {"1": ["x"], "2": ["1/2"]}
 
@@ -65,7 +65,7 @@ def test_records_as_answers(tmp_path, ending):
     rows += [("1", "art", "x"), ("1", "bar", "z"), ("stray", "w", "x")]
     table = pa.Table.from_pylist([{"doc": doc, "lemma": w, "pos": "n", "sense": s} for doc, w, s in rows], RECORDS)
     with (path := tmp_path / f"out{ending}").open("wb") as file:
-        WRITERS[ending](file, RECORDS, [table])
+        FORMATS[ending].write(file, RECORDS, [table])
     result = score(read_answers(path, key), key)
     assert (result.correct, result.attempted, result.total, result.unknown) == (4, 5, 6, 1)
 
