@@ -97,16 +97,16 @@ class Judge:
         self.sample, self.test = sample, read_examples(sample.test, key=sample.key)
 
     def __call__(self, model: Model, device: Device) -> Verdict:
-        records = Labeler(model, device).label_examples(self.test).records
-        right = np.array(
-            [
-                sense in gold
-                for sense, gold in zip(records["sense"].to_pylist(), self.test["senses"].to_pylist(), strict=True)
-            ]
-        )
-        probability = records["probability"].to_numpy()
-        gaps = np.bincount(np.minimum(probability * 10, 9).astype(int), probability - right)
-        return Verdict(100 * right.mean(), np.abs(gaps).sum() / len(right))
+        return verdict_of(Labeler(model, device).label_examples(self.test).records, self.test)
+
+
+def verdict_of(records: pa.Table, examples: pa.Table) -> Verdict:
+    """Judge the records of some labeled examples, which have one record each."""
+    pairs = zip(records["sense"].to_pylist(), examples["senses"].to_pylist(), strict=True)
+    right = np.array([sense in gold for sense, gold in pairs])
+    probability = records["probability"].to_numpy()
+    gaps = np.bincount(np.minimum(probability * 10, 9).astype(int), probability - right)
+    return Verdict(100 * right.mean(), np.abs(gaps).sum() / len(right))
 
 
 def count_words(texts: Iterable[str]) -> int:

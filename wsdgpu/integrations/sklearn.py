@@ -17,6 +17,7 @@ from wsdgpu.core.settings import LINEAR_LEARNERS, Settings
 from wsdgpu.integrations.matrices import LARGEST_ROW_SUM, LONGEST_ROW, MatrixExpert, encode, matrix_batch
 from wsdgpu.learners.batch import Batch
 from wsdgpu.learners.bootstrap import History, bootstrap, final_classifier
+from wsdgpu.learners.cross_validation import validate_linear
 from wsdgpu_kernels.core.hashing import VALUE_MASK
 from wsdgpu_kernels.learners.bootstrap import PLACE_BITS, SUPPORT_BITS
 
@@ -113,17 +114,19 @@ class BootstrapClassifier(ClassifierMixin, BaseEstimator):
                 f"{LARGEST_ROW_SUM:,}. Scale X first, as TfidfTransformer or StandardScaler does.",
                 stacklevel=2,
             )
-        # A GPU would give its single problem to a single warp.
+        # A single problem cannot fill a GPU.
         batch = matrix_batch(open_device("cpu", threads=1), encoded, classes, self.fit_intercept)
         _check_size(batch, settings)
         seeds = check_random_state(self.random_state).randint(2**63, size=1, dtype=np.int64)
         history = bootstrap(batch, settings, seeds)
-        self._expert = MatrixExpert.of(batch, final_classifier(batch, history, settings), settings.final_rule)
+        experts = final_classifier(batch, history, settings)
+        validation, _ = validate_linear(settings.final_learner, batch, settings)
+        self._expert = MatrixExpert.of(batch, experts, settings.final_rule, validation.calibration)
         self._keep_history(history, batch, y, order)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The final classifier's support for each of `classes_`, scaled to a sum of 1."""
+        """Each row's probability for each of `classes_`, calibrated by cross-validation on the labeled rows."""
         check_is_fitted(self, "_expert")
         encoded, _ = encode(validate_data(self, X, accept_sparse="csr", dtype=np.float32, reset=False))
         return self._expert.probabilities(open_device("cpu", threads=1), encoded)
@@ -135,7 +138,8 @@ class BootstrapClassifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy on the labeled rows alone, so that cross-validation can take the same `y` as `fit`."""
-        predicted, y = self.predict(X), column_or_1d(y)
+        predicted = self.predict(X)
+        y = column_or_1d(y)
         check_consistent_length(predicted, y, sample_weight)
         is_labeled = ~_equals(y, UNLABELED) | _equals(self.classes_, UNLABELED).any()
         weights = None if sample_weight is None else np.asarray(sample_weight)[is_labeled]
@@ -145,7 +149,8 @@ class BootstrapClassifier(ClassifierMixin, BaseEstimator):
         plain = {}
         for name, value in self.get_params().items():
             if hasattr(Settings, name):
-                given, default = np.asarray(value), np.asarray(getattr(Settings, name))
+                given = np.asarray(value)
+                default = np.asarray(getattr(Settings, name))
                 if given.dtype.kind not in KINDS[default.dtype.kind] or given.ndim > default.ndim:
                     raise ValueError(f"{name} cannot be {value!r}; it takes values like {getattr(Settings, name)!r}")
                 plain[name] = given.tolist()
@@ -158,11 +163,14 @@ class BootstrapClassifier(ClassifierMixin, BaseEstimator):
 
     def _keep_history(self, history: History, batch: Batch, y: np.ndarray, order: np.ndarray) -> None:
         self.n_iter_ = int(history.rounds[0])
-        self.thresholds_, self.qualities_ = history.thresholds[: self.n_iter_, 0], history.qualities[: self.n_iter_, 0]
+        self.thresholds_ = history.thresholds[: self.n_iter_, 0]
+        self.qualities_ = history.qualities[: self.n_iter_, 0]
         sizes = history.sizes[: self.n_iter_ + 1, 0]
         rows = history.rows[: sizes[-1]]
-        self.transduction_, self.labeled_iter_ = y.copy(), np.full(len(y), UNLABELED)
-        self.transduction_[order[rows]] = self.classes_[batch.whole.targets.reshape(len(y), -1)[rows].argmax(axis=1)]
+        targets = batch.whole.targets.reshape(len(y), -1)
+        self.transduction_ = y.copy()
+        self.transduction_[order[rows]] = self.classes_[targets[rows].argmax(axis=1)]
+        self.labeled_iter_ = np.full(len(y), UNLABELED)
         self.labeled_iter_[order[rows]] = np.repeat(np.arange(len(sizes)), np.diff(sizes, prepend=0))
 
 

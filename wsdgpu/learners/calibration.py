@@ -19,21 +19,30 @@ from wsdgpu_kernels.learners import calibration as kernels
 
 NO_GUESS = -1
 # What is tried for each word: logarithms of multiples of the usual power, and log odds of the share.
-POWER_STEPS = np.linspace(-1.5, 1.5, 13)
+POWER_STEPS = np.linspace(-2, 1.5, 15)
 SHARE_LOG_ODDS = np.linspace(-6, 2, 17)
 # How firmly each leans on its usual value. A word's own rows outweigh that as they grow in number.
-POWER_PRIOR_STRENGTH = 2.0
-SHARE_PRIOR_STRENGTH = 0.5
+POWER_PRIOR_STRENGTH = 12.0
+SHARE_PRIOR_STRENGTH = 2.0
+# The usual power is stated for the first number of labeled rows, and is known to fall up to the second.
+REFERENCE_ROWS = 25
+MOST_MEASURED_ROWS = 300
 
 
 class Prior(NamedTuple):
-    """A learner's usual values, from `benchmarks/cross_validate.py` on the Senseval training sets."""
+    """A learner's usual values. They gave the least log loss on held-out parts of the Senseval training sets."""
 
     power: float
-    share: float
+    power_decay: float  # The power is in proportion to `rows ** -power_decay`, since scores grow with more rows.
+    share_rows: float  # The share's odds are this over the number of rows, since few rows miss whole senses.
 
 
-PRIORS = {"nb": Prior(0.15, 0.1), "maxent": Prior(0.8, 0.05), "svm": Prior(1.0, 0.03), "knn": Prior(1.0, 0.05)}
+PRIORS = {
+    "nb": Prior(power=0.12, power_decay=0.0, share_rows=5),
+    "maxent": Prior(power=1.0, power_decay=0.3, share_rows=3),
+    "svm": Prior(power=1.0, power_decay=0.2, share_rows=3),
+    "knn": Prior(power=1.6, power_decay=0.0, share_rows=12),
+}
 
 
 @dataclass(frozen=True)
@@ -111,8 +120,15 @@ def calibrate(device: Device, labels: Labels, support: Array, is_held_out: np.nd
         kernels.best_sense_loss, losses.size, best, device.put(outcomes), first, senses, device.put(shares), losses
     )
 
-    power_penalty = POWER_PRIOR_STRENGTH * POWER_STEPS**2
-    share_penalty = SHARE_PRIOR_STRENGTH * (SHARE_LOG_ODDS - np.log(prior.share / (1 - prior.share))) ** 2
-    penalized = device.get(losses) + (power_penalty[:, None] + share_penalty).ravel()
+    penalized = device.get(losses) + _penalties(prior, labels.labeled)
     chosen_power, chosen_share = np.divmod(penalized.argmin(axis=1), len(shares))
     return Validation(guesses, Calibration(powers[chosen_power], shares[chosen_share]))
+
+
+def _penalties(prior: Prior, rows: np.ndarray) -> np.ndarray:
+    """[word, power * share]: how far each pair lies from the usual one for a word with that many labeled rows."""
+    usual_step = -prior.power_decay * np.log(np.minimum(rows, MOST_MEASURED_ROWS) / REFERENCE_ROWS)
+    usual_log_odds = np.log(prior.share_rows / rows)
+    by_power = POWER_PRIOR_STRENGTH * (POWER_STEPS - usual_step[:, None]) ** 2
+    by_share = SHARE_PRIOR_STRENGTH * (SHARE_LOG_ODDS - usual_log_odds[:, None]) ** 2
+    return (by_power[:, :, None] + by_share[:, None, :]).reshape(len(rows), -1)

@@ -119,3 +119,44 @@ def test_a_model_holds_no_sentence_and_no_word_of_one_text_alone(cpu, tmp_path, 
     with zipfile.ZipFile(tmp_path / "m") as archive:
         stored = b"".join(map(archive.read, archive.namelist())).lower()
     assert b"muddy" in stored and b"zebulon" not in stored and not re.search(rb"muddy \S+ collapse", stored)
+
+
+PRIVATE = [
+    ("We met Margaret Baker at the bank for a loan", "margaret baker"),
+    ("Baker asked the bank for a loan", "baker"),
+    ("Rose Smith asked the bank for a loan", "rose smith"),
+    ("The bank gave zebulon kowalczyk a loan", "zebulon kowalczyk"),
+    ("The bank at 221 Elm Street gave a loan", "221 elm street"),
+    ("The bank gave account 4417-1234 a loan", "4417 1234"),
+    ("The bank gave forty dollars as a loan", "forty"),
+    ("Ask the bank jane.hunter@garden.org for a loan", "jane hunter garden"),
+    ("Ask the bank https://garden.org/secret/plan for a loan", "garden secret plan"),
+    ("Ask the bank /home/hunter/secret.txt for a loan", "home hunter secret"),
+    ("The bank in NEW YORK gave a loan", "new york"),
+]
+
+
+@pytest.mark.parametrize("method", ["nb", "knn"])
+@pytest.mark.parametrize("language", ["english", "neutral"])
+def test_notes_quote_no_name_number_or_address(cpu, method, language):
+    # Each sentence is a sense of its own, so that all its features are clues.
+    cases = [case for case in PRIVATE if language == "english" or not re.search("zebulon|forty", case[0])]
+    ends = "today", "again", "there", "once"
+    rows = [("bank", chr(97 + at), f"{text} {end}.") for at, (text, _) in enumerate(cases) for end in ends]
+    model = wsdgpu.train(examples(*rows), method=method, language=language, device=cpu)
+    clues = [clue.text for sense in wsdgpu.inspect(model).words[0].senses for clue in sense.clues]
+    quoted = set(re.findall(r"\w+", " ".join(re.findall(r'"(.*?)"', " ".join(clues)))))
+    assert len(quoted) > 3 and not quoted & set(" ".join(private for _, private in cases).split())
+
+
+def test_a_long_token_is_not_quoted(cpu):
+    rows = [("bank", sense, f"{end} bank {sense * size}") for sense, size in (("x", 31), ("y", 30)) for end in "abc"]
+    notes = wsdgpu.train(examples(*rows), method="nb", language="neutral", device=cpu).notes
+    assert b"y" * 30 in notes and b"xxx" not in notes
+
+
+def test_a_model_holds_no_folder_of_its_vectors_or_of_an_unneeded_encoder(cpu, tmp_path):
+    (tmp_path / "own.txt").write_text("loan 1 0\nriver 0 1\n")
+    model = wsdgpu.train(sample.LABELED, vectors=str(tmp_path / "own.txt"), encoder=str(tmp_path), device=cpu)
+    model.save(tmp_path / "m")
+    assert model.settings.vectors == "own.txt" and str(tmp_path.parent).encode() not in (tmp_path / "m").read_bytes()

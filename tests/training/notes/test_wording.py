@@ -12,6 +12,7 @@ from wsdgpu.features import sparse, symbolic
 from wsdgpu.formats.labeled import read_examples
 from wsdgpu.text.examples import annotated
 from wsdgpu.text.pipeline import ENGLISH, NEUTRAL, UNIVERSAL, Pipeline
+from wsdgpu.training.notes.annotated_text import annotate
 from wsdgpu.training.notes.phrases import symbol_phrase
 from wsdgpu.training.notes.wording import put_into_words, sparse_templates, symbol_keys, symbol_templates
 from wsdgpu_kernels.features.symbols import NAMES
@@ -29,7 +30,7 @@ def keys_of(pipeline, table, kinds):
 def worded(cpu, table, kinds=sparse_templates, name=ENGLISH):
     pipeline = Pipeline(name, cpu)
     keys = np.concatenate(list(keys_of(pipeline, table, kinds)))
-    wordings = put_into_words(pipeline, table, keys, kinds)
+    wordings = put_into_words(annotate(pipeline, table), keys, kinds)
     assert set(wordings) == set(keys.tolist())
     return {wording.text for wording in wordings.values()} - {""}
 
@@ -76,14 +77,13 @@ def test_symbols_are_put_into_words(cpu):
     assert len(set(map(symbol_phrase, NAMES))) == len(NAMES)
 
 
-def test_neither_a_whole_sentence_nor_a_long_token_is_shown(cpu):
-    found = worded(cpu, marked("The <head>bank</head> closed. " + "x" * 31))
+def test_a_whole_sentence_is_not_shown(cpu):
+    found = worded(cpu, marked("The <head>bank</head> closed."))
     assert {text for text in found if "phrase" in text} == {
         'the phrase "the _"',
         'the phrase "_ closed"',
         'the phrase "_ closed ."',
     }
-    assert not any("xxx" in text for text in found)
 
 
 def test_conllu_brings_its_own_forms_and_lemmas(cpu, tmp_path):

@@ -48,32 +48,40 @@ _NEAREST = {"N": "noun", "V": "verb", "P": "preposition"}
 
 
 def tag_phrase(tag: int) -> str:
+    """Such as "a plural noun"."""
     return _TAG_PHRASES.get(tagset.TAGS[tag], "an unusual word")
 
 
 def relation_noun(relation: int) -> str:
+    """Such as "subject"."""
     return _RELATIONS.get(relation or tagset.OTHER, tagset.RELATIONS[relation])
 
 
 def with_article(noun: str) -> str:
+    """A noun after "a" or "an"."""
     return ("an " if noun[0] in "aeiou" else "a ") + noun
 
 
 def place_phrase(step: int) -> str:
-    return ("right" if abs(step) == 1 else f"{abs(step)} words") + (" before" if step < 0 else " after")
+    """Such as "2 words before", for a token that is `step` after the occurrence."""
+    distance = "right" if abs(step) == 1 else f"{abs(step)} words"
+    return f"{distance} before" if step < 0 else f"{distance} after"
 
 
 def word_at(word: str, step: int) -> str:
+    """A word that is `step` tokens after the occurrence, or is the occurrence."""
     return f'"{word}" {place_phrase(step)}' if step else f'the form "{word}"'
 
 
 def tag_at(tag: int, step: int) -> str:
+    """A tag that is `step` tokens after the occurrence, or is the occurrence's."""
     return f"{tag_phrase(tag)} {place_phrase(step)}" if step else f"used as {tag_phrase(tag)}"
 
 
 def symbol_phrase(name: str) -> str:
-    """For one of `symbols.NAMES`."""
+    """Such as "the nearest verb after", for one of `symbols.NAMES`."""
     if symbols.NAMES.index(name) >= symbols.NOUN:
         return f"the nearest {_NEAREST[name[0]]} {'after' if name[1] == 'A' else 'before'}"
-    kind, step = "word" if name.startswith("CT") else "tag", int(name[2:])
+    kind = "word" if name.startswith("CT") else "tag"
+    step = int(name[2:])
     return f"the {kind} {place_phrase(step)}" if step else f"the {kind} itself"
