@@ -7,25 +7,34 @@ from contextlib import contextmanager
 
 
 class Stopwatch:
+    """The seconds that each stage of a run took, and the name of the device that the run chose."""
+
     def __init__(self) -> None:
         self.seconds: dict[str, float] = defaultdict(float)
+        self.device = ""
+
+    def total(self) -> float:
+        """The seconds of all stages together."""
+        return sum(self.seconds.values())
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
         """Count a block's time, less that of the stages inside it."""
-        start, counted = time.perf_counter(), sum(self.seconds.values())
+        start = time.perf_counter()
+        counted = self.total()
         try:
             yield
         finally:
-            inner = sum(self.seconds.values()) - counted
+            inner = self.total() - counted
             self.seconds[name] += time.perf_counter() - start - inner
 
     @contextmanager
     def interleaved(self) -> Iterator[list["Stopwatch"]]:
         """For stages that alternate in several threads: share the time as the stopwatches put in the list do."""
-        start, parts = time.perf_counter(), list[Stopwatch]()
+        start = time.perf_counter()
+        parts: list[Stopwatch] = []
         yield parts
-        scale = (time.perf_counter() - start) / sum(sum(part.seconds.values()) for part in parts)
+        scale = (time.perf_counter() - start) / sum(part.total() for part in parts)
         for part in parts:
             for name, seconds in part.seconds.items():
                 self.seconds[name] += seconds * scale

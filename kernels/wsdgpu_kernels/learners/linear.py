@@ -60,27 +60,42 @@ class Subsets(NamedTuple):
     stop: I64  # [classifiers]
 
 
-def dot(weights: F32, at: int, stride: int, columns: Any, start: int, stop: int, dense: F32x2, row: int) -> Pack:
+def dot(
+    weights: F32,
+    at: int,
+    stride: int,
+    columns: Any,
+    start: int,
+    stop: int,
+    dense: F32x2,
+    row: int,
+    team: int,
+    teams: int,
+) -> Pack:
     """Return one pack of class scores for `dense[row]` and the binary features `columns[start:stop]`.
 
-    The biases of these classes are at `at`.
+    The biases of these classes are at `at`. Several teams take four features each in turn, and each gets its own
+    part of the sum. A lane that works alone is team 0 of 1.
     """
     # Four sums keep several loads in flight.
-    a = load(weights, at)
+    a = load(weights, at) if team == 0 else splat(ZERO)
     b = c = d = splat(ZERO)
     at += stride
-    for column in range(0, dense.shape[1], 4):
-        a = multiply_add(load(weights, at), splat(dense[uint64(row), uint64(column)]), a)
-        b = multiply_add(load(weights, at + stride), splat(dense[uint64(row), uint64(column + 1)]), b)
-        c = multiply_add(load(weights, at + 2 * stride), splat(dense[uint64(row), uint64(column + 2)]), c)
-        d = multiply_add(load(weights, at + 3 * stride), splat(dense[uint64(row), uint64(column + 3)]), d)
-        at += 4 * stride
+    own = at + 4 * team * stride
+    for column in range(4 * team, dense.shape[1], 4 * teams):
+        a = multiply_add(load(weights, own), splat(dense[uint64(row), uint64(column)]), a)
+        b = multiply_add(load(weights, own + stride), splat(dense[uint64(row), uint64(column + 1)]), b)
+        c = multiply_add(load(weights, own + 2 * stride), splat(dense[uint64(row), uint64(column + 2)]), c)
+        d = multiply_add(load(weights, own + 3 * stride), splat(dense[uint64(row), uint64(column + 3)]), d)
+        own += 4 * teams * stride
+    at += dense.shape[1] * stride
+    start += 4 * team
     while start + 4 <= stop:
         a += load(weights, at + stride * int64(columns[uint64(start)]))
         b += load(weights, at + stride * int64(columns[uint64(start + 1)]))
         c += load(weights, at + stride * int64(columns[uint64(start + 2)]))
         d += load(weights, at + stride * int64(columns[uint64(start + 3)]))
-        start += 4
+        start += 4 * teams
     while start < stop:
         a += load(weights, at + stride * int64(columns[uint64(start)]))
         start += 1
@@ -112,7 +127,7 @@ def row_scores(matrix: Matrix, row: int, weights: F32, at: int, stride: int) -> 
     """Return one pack of class scores for a row. The biases of these classes are at `at`."""
     middle = binary_stop(matrix, row)
     first = at + (1 + matrix.dense.shape[1]) * stride
-    scores = dot(weights, at, stride, matrix.columns, matrix.row_start[row], middle, matrix.dense, row)
+    scores = dot(weights, at, stride, matrix.columns, matrix.row_start[row], middle, matrix.dense, row, 0, 1)
     for place in range(uint64(middle), uint64(matrix.row_stop[row])):
         scores += load(weights, first + stride * int64(matrix.columns[place])) * matrix.values[place]
     return scores

@@ -6,7 +6,8 @@ import pyarrow as pa
 from wsdgpu.core.arrays import first_equal, flat
 from wsdgpu.features import sparse
 from wsdgpu.text.examples import Chunk, annotated
-from wsdgpu.text.pipeline import ENGLISH, Pipeline, lexicon_forms
+from wsdgpu.text.lexicon import lexicon_forms
+from wsdgpu.text.pipeline import ENGLISH, Pipeline
 from wsdgpu_kernels.core import hashing
 from wsdgpu_kernels.text.annotated import Occurrences, Tokens
 
