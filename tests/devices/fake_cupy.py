@@ -3,11 +3,14 @@
 import importlib.util
 import inspect
 import sys
+import time
 from types import ModuleType, SimpleNamespace
 
 import numpy as np
 
 real = __import__("cupy") if importlib.util.find_spec("cupy") else None
+# If set, it gets the name, the bytes made and the CPU seconds of each operation that CuPy would do on the GPU.
+observer = None
 
 
 class DeviceArray:
@@ -24,7 +27,7 @@ class DeviceArray:
             raise AttributeError(name)
         value = getattr(self.hidden, name)
         if name in ("tolist", "item"):
-            return value
+            return observed(value, name)
         return on_device(value) if callable(value) else wrap(value)
 
     def __iter__(self):
@@ -45,7 +48,34 @@ def unwrap(value):
     return value.hidden if isinstance(value, DeviceArray) else value
 
 
+def unwrap_arguments(value):
+    """A kernel's arguments, with the NumPy arrays that the device's hide."""
+    if isinstance(value, tuple):
+        return getattr(value, "_make", tuple)(map(unwrap_arguments, value))
+    return unwrap(value)
+
+
+def observed(function, name=None):
+    def call(*args, **options):
+        if observer is None:
+            return function(*args, **options)
+        began = time.thread_time()
+        result = function(*args, **options)
+        seconds = time.thread_time() - began
+        called = name or function.__name__
+        is_view = isinstance(result, np.ndarray) and args and isinstance(args[0], np.ndarray)
+        is_view = is_view and np.may_share_memory(result, args[0]) and not called.startswith("__i")
+        if called.endswith("etitem__") and getattr(args[1], "dtype", None) == np.bool_:
+            called = "mask"
+        if not is_view and called != "__len__":
+            observer(called, getattr(result, "nbytes", 0), seconds)
+        return result
+
+    return call
+
+
 def on_device(function):
+    function = observed(function)
     return lambda *args, **options: wrap(function(*unwrap(args), **{k: unwrap(v) for k, v in options.items()}))
 
 
@@ -75,7 +105,7 @@ def _functions(name, numpy_module, real_module):
     def lookup(attribute):
         if attribute.startswith("__"):
             raise AttributeError(attribute)
-        theirs = getattr(real_module, attribute) if real else None
+        theirs = getattr(real_module, attribute) if real_module else None
         function = getattr(numpy_module, attribute)
 
         def call(*args, **options):
@@ -92,16 +122,17 @@ def _functions(name, numpy_module, real_module):
     return module
 
 
-def install():
-    cupy = _functions("cupy", np, real)
-    cupy.linalg = _functions("cupy.linalg", np.linalg, real and real.linalg)
+def make_module(check_signatures=True):
+    theirs = real if check_signatures else None
+    cupy = _functions("cupy", np, theirs)
+    cupy.linalg = _functions("cupy.linalg", np.linalg, theirs and theirs.linalg)
     cupy.ndarray = DeviceArray
     cupy.asarray = lambda a, dtype=None: wrap(
-        np.asarray(a.hidden, dtype) if isinstance(a, DeviceArray) else np.array(a, dtype)
+        np.asarray(a.hidden, dtype) if isinstance(a, DeviceArray) else observed(np.array, "asarray")(a, dtype)
     )
-    cupy.asnumpy = lambda array: np.array(array.hidden)
+    cupy.asnumpy = lambda array: observed(np.array, "asnumpy")(array.hidden)
     # Fresh device memory holds anything.
-    cupy.empty = lambda shape, dtype: wrap(np.full(shape, 77, dtype))
+    cupy.empty = lambda shape, dtype: wrap(observed(np.full, "empty")(shape, 77, dtype))
     runtime = SimpleNamespace(
         getDeviceCount=lambda: 1,
         getDeviceProperties=lambda _: {"name": b"Simulator", "major": 9, "minor": 0},
@@ -110,4 +141,8 @@ def install():
     )
     gpu = SimpleNamespace(use=lambda: None, synchronize=lambda: None, mem_info=(1 << 30, 1 << 30))
     cupy.cuda = SimpleNamespace(runtime=runtime, Device=lambda _=0: gpu)
-    sys.modules["cupy"] = cupy
+    return cupy
+
+
+def install():
+    sys.modules["cupy"] = make_module()

@@ -1,0 +1,62 @@
+"""What NVIDIA's compiler says of a kernel for an H100. This needs the `cuda` extra, but no GPU or driver."""
+
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
+from typing import NamedTuple
+from unittest import mock
+
+from wsdgpu_kernels.kernel import Kernel
+from wsdgpu_kernels.targets.compiling import signature
+
+H100 = (9, 0)
+# What one block may use on every GPU that we support.
+MOST_REGISTERS = 65_536
+MOST_SHARED_BYTES = 49_152
+REGISTER_UNIT = 8  # A thread's registers are given out in multiples of this.
+
+
+class Resources(NamedTuple):
+    threads: int  # in a block
+    registers: int  # of a thread
+    stack_bytes: int
+    spill_bytes: int
+    shared_bytes: int
+
+    @property
+    def can_launch(self) -> bool:
+        """Whether a block fits a multiprocessor."""
+        registers = -(-self.registers // REGISTER_UNIT) * REGISTER_UNIT
+        return registers * self.threads <= MOST_REGISTERS and self.shared_bytes <= MOST_SHARED_BYTES
+
+
+def resources_of(kernel: Kernel) -> Resources:
+    """Compile a kernel for sm_90, and return what `ptxas` reports."""
+    from wsdgpu_kernels.targets import gpu
+
+    with mock.patch("numba.cuda.dispatcher.get_current_device", lambda: SimpleNamespace(compute_capability=H100)):
+        ptx, _ = gpu.cuda.compile_ptx(gpu.launcher(kernel), signature(kernel), cc=H100)
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "kernel.ptx").write_text(ptx)
+        command = [_find_ptxas(), "-v", "-arch=sm_90", "kernel.ptx", "-o", "kernel.cubin"]
+        report = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stderr
+
+    def largest(unit: str) -> int:
+        return max(map(int, re.findall(rf"(\d+) {unit}", report)), default=0)
+
+    return Resources(
+        threads=gpu.launch_shape(kernel, 1)[1],
+        registers=largest("registers"),
+        stack_bytes=largest("bytes (?:stack frame|cumulative stack size)"),
+        spill_bytes=largest("bytes spill"),
+        shared_bytes=largest("bytes smem"),
+    )
+
+
+def _find_ptxas() -> str:
+    import nvidia
+
+    in_wheels = [path for root in nvidia.__path__ for path in Path(root).glob("*/bin/ptxas")]
+    return str(in_wheels[0]) if in_wheels else "ptxas"
