@@ -3,6 +3,7 @@
 import re
 import subprocess
 import tempfile
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 from typing import NamedTuple
@@ -26,12 +27,16 @@ class Resources(NamedTuple):
     shared_bytes: int
 
     @property
+    def block_registers(self) -> int:
+        return -(-self.registers // REGISTER_UNIT) * REGISTER_UNIT * self.threads
+
+    @property
     def can_launch(self) -> bool:
         """Whether a block fits a multiprocessor."""
-        registers = -(-self.registers // REGISTER_UNIT) * REGISTER_UNIT
-        return registers * self.threads <= MOST_REGISTERS and self.shared_bytes <= MOST_SHARED_BYTES
+        return self.block_registers <= MOST_REGISTERS and self.shared_bytes <= MOST_SHARED_BYTES
 
 
+@cache
 def resources_of(kernel: Kernel) -> Resources:
     """Compile a kernel for sm_90, and return what `ptxas` reports."""
     from wsdgpu_kernels.targets import gpu

@@ -11,8 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.compiler_report import MOST_REGISTERS, resources_of
 from wsdgpu_kernels.kernel import Kernel
 from wsdgpu_kernels.learners import dual
+from wsdgpu_kernels.learners.tiles import STRIP_ROWS, TILE_ROWS
 
 MICROSECOND = 1e-6
 LAUNCH = 137 * MICROSECOND  # with 20 arrays that are wrapped already
@@ -35,22 +37,26 @@ MAXENT_UPDATE = 2.8 * MICROSECOND
 CORE_TO_LANE = 130
 
 MULTIPROCESSORS = 132
-RESIDENT_THREADS = 256 * MULTIPROCESSORS  # at the least, which is when a thread has 255 registers
+MOST_RESIDENT_THREADS = 1024  # of one multiprocessor, with blocks of one warp
 THREADS = {"thread": 1, "warp": 32, "block": 256}
+WARPS = 8
 TEAMS = 32
 TEAM_CLASSES = 8
 
 
 def price_launch(kernel: Kernel, count: int, arguments: Any, run: Callable[[], float]) -> tuple[int, float]:
     """Return how many threads of a launch have work, and its estimated seconds. `run` makes and times it."""
+    resources = resources_of(kernel)
+    resident_blocks = min(MOST_REGISTERS // resources.block_registers, MOST_RESIDENT_THREADS // resources.threads)
+    resident_threads = MULTIPROCESSORS * resident_blocks * resources.threads
     if kernel.name in CHAINS:
         chains = CHAINS[kernel.name](run, *arguments)
         threads = int(np.count_nonzero(chains)) * THREADS[kernel.unit]
-        at_once = RESIDENT_THREADS // THREADS[kernel.unit]
+        at_once = resident_threads // THREADS[kernel.unit]
         return threads, max(chains.max(), chains.sum() / at_once)
     threads = count * THREADS[kernel.unit]
     # A lane does the work of one eighth of a CPU's pack, so a kernel with lanes gains only by its teams.
-    side_by_side = min(threads, RESIDENT_THREADS) / (TEAM_CLASSES if kernel.has_lanes else 1)
+    side_by_side = min(threads, resident_threads) / (TEAM_CLASSES if kernel.has_lanes else 1)
     return threads, run() * CORE_TO_LANE / side_by_side
 
 
@@ -69,12 +75,13 @@ def _dual_fit(run: Any, matrix: Any, tiles: Any, problems: Any, *_: Any) -> np.n
 
 def _multiply_rows(run: Any, matrix: Any, job_of_tile: Any, tiles: Any) -> np.ndarray:
     run()
-    top = np.arange(len(job_of_tile)) * 32 - tiles.start[job_of_tile]
-    new_rows = np.minimum(tiles.count[job_of_tile], top + 32) - np.maximum(tiles.fitted[job_of_tile], top)
+    job = np.repeat(job_of_tile, TILE_ROWS // STRIP_ROWS)
+    top = np.arange(len(job)) * STRIP_ROWS - tiles.start[job]
+    new_rows = np.minimum(tiles.count[job], top + STRIP_ROWS) - np.maximum(tiles.fitted[job], top)
     features = (matrix.row_stop - matrix.row_start[:-1]).mean()
     # A warp's lanes share one row, and compare it with the other's columns, which lie side by side as dense ones do.
     pair = (math.ceil(features / 32) * features + matrix.dense.shape[1] / 32) * DENSE_ACCESS
-    pairs_of_a_warp = 2.5  # for each new row, on average
+    pairs_of_a_warp = top % TILE_ROWS // WARPS + 1  # for each new row
     return np.maximum(new_rows, 0) * pairs_of_a_warp * pair
 
 

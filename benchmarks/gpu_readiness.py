@@ -2,12 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import cache
 from pathlib import Path
 from typing import Any
 
+import benchmarks.gpu_prices as prices
 import wsdgpu
-from benchmarks import gpu_prices as prices
 from benchmarks.census import Census, Launch, Tally, kernel_times_on_cpu
 from benchmarks.compiler_report import resources_of
 from benchmarks.harness import option_parser, print_table, start
@@ -17,7 +16,6 @@ from wsdgpu_kernels.catalog import all_kernels
 
 HEAVY_SHARE = 0.05
 PARTS = ("host", "census", "compiler")
-compiled_resources = cache(resources_of)
 
 
 def estimate(tally: Tally) -> dict[str, float]:
@@ -60,7 +58,7 @@ def heavy_kernel_rows(name: str, census: Census, cpu_seconds: Counter[str]) -> I
         launches = census.fitting.launches[kernel] + census.rest.launches[kernel]
         if share > HEAVY_SHARE and launches:
             widest = max(launch.threads for launch in launches)
-            stack = compiled_resources(kernels[kernel]).stack_bytes
+            stack = resources_of(kernels[kernel]).stack_bytes
             yield [name, f"`{kernel}`", f"{share:.0%}", len(launches), widest, usual_threads(launches), stack]
 
 
@@ -111,7 +109,7 @@ def report_census(datasets: Datasets, *, quick: bool) -> None:
 
 def compiler_rows() -> Iterator[list[Any]]:
     for name, kernel in all_kernels().items():
-        resources = compiled_resources(kernel)
+        resources = resources_of(kernel)
         yield [f"`{name}`", *resources, "yes" if resources.can_launch else "NO"]
 
 

@@ -103,7 +103,8 @@ class DualFit:
         jobs = self._jobs
         run = jobs.device.run
         run(tiles.add_rows, len(jobs), jobs.matrix, subsets, jobs.linear.width, self._tiles)
-        run(tiles.multiply_rows, len(self._job_of_tile), jobs.matrix, self._job_of_tile, self._tiles)
+        strips = len(self._job_of_tile) * tiles.TILE_ROWS // tiles.STRIP_ROWS
+        run(tiles.multiply_rows, strips, jobs.matrix, self._job_of_tile, self._tiles)
         solution = jobs.linear.weights, self._duals
         run(dual.fit, len(self._problems.job), jobs.matrix, self._tiles, self._problems, self._tolerance, *solution)
 
@@ -133,6 +134,8 @@ def _dual_problems(learners: dict[int, str], jobs: Jobs, settings: Settings) -> 
         first_weight=jobs.linear.start[job_on_device] + device.put(weight_offset),
         stride=jobs.linear.stride[job_on_device],
         first_dual=device.put(first_work[:-1] + work),
+        unsettled=device.xp.zeros(len(job), np.float32),
         visits=device.xp.zeros(len(job), np.int64),
+        updates=device.xp.zeros(len(job), np.int64),
     )
     return problems, int(first_work[-1])

@@ -63,7 +63,9 @@ class Problems(NamedTuple):
     first_weight: I64  # the bias of its first class
     stride: I64  # from one row of weights to the next
     first_dual: I64  # a row of `width` for each place of its tiles. Room for a work array comes just before
+    unsettled: F32  # how far new rows have moved their scores since the last pass over all rows
     visits: I64  # how many rows the last fit visited
+    updates: I64  # how many of those visits changed a row's duals
 
 
 class Problem(NamedTuple):
@@ -267,17 +269,18 @@ def visit_tile(
     problem: Problem,
     matrix: Matrix,
     tiles: Tiles,
-    start: int,
-    stop: int,
+    places: tuple[int, int],
     is_new: bool,
     weights: F32,
     duals: F32,
     step: Step,
-) -> Any:
-    """Update the rows at some places of one tile. Return how far that moved their scores, in every lane."""
+) -> tuple[int, Any]:
+    """Visit the rows at some places of one tile. Return how many changed, and how far that moved their scores."""
+    start, stop = places
     teams = team_of(lane, lanes)[1]
     rows_that_fit = (len(step.work) // problem.width - NEWTON_PARTS) // ROW_PARTS
     step_rows = min(teams, max(rows_that_fit, 1))
+    updates = 0
     moved = ZERO
     for top in range(start, stop, step_rows):
         count = min(step_rows, max(stop - top, 1))
@@ -287,13 +290,14 @@ def visit_tile(
             update_duals(lane, problem, step, top, count, is_new, duals)
         sync()
         changed = int64(step.outcome[CHANGED_ROWS])
+        updates += changed
         moved += step.outcome[MOVED]
         if changed:
             add_dense_changes(lane, lanes, problem, matrix, step, count, weights)
         for number in range(changed):
             add_sparse_changes(lane, lanes, problem, matrix, step, step.changed[number], weights)
             sync()  # Rows share columns, and floats must be added in a fixed order.
-    return moved
+    return updates, moved
 
 
 @per_block
@@ -340,25 +344,30 @@ def fit(
         work = duals[problems.first_dual[number] - least_work : problems.first_dual[number]]
     step = Step(work, rows, norm, mass, products, changed, outcome)
 
-    visits = 0
+    visits = updates = 0
+    unsettled = problems.unsettled[number]
     if first_new < stop:
         admit_classes(lane, lanes, problem, matrix, tiles.rows[first_new:stop], first_new == start, weights)
         for sweep in range(MOST_PASSES):
-            first = first_new if sweep == 0 else start  # The first pass takes the new rows alone.
+            is_new = sweep == 0  # The first pass takes the new rows alone.
+            first = first_new if is_new else start
             first_tile = first // TILE_ROWS
             tile_count = (stop - 1) // TILE_ROWS - first_tile + 1
             stride = coprime_step(tile_count, mix(sweep, count))
             tile = below(mix(count, sweep + 1), tile_count)
-            moved = ZERO
+            unsettled = unsettled if is_new else ZERO
             for _ in range(tile_count):
                 tile = (tile + stride) % tile_count
                 top = (first_tile + tile) * TILE_ROWS
-                span = max(top, first), min(top + TILE_ROWS, stop)
-                moved += visit_tile(
-                    lane, lanes, problem, matrix, tiles, span[0], span[1], sweep == 0, weights, duals, step
-                )
+                places = max(top, first), min(top + TILE_ROWS, stop)
+                changed, moved = visit_tile(lane, lanes, problem, matrix, tiles, places, is_new, weights, duals, step)
+                updates += changed
+                unsettled += moved
             visits += stop - first
-            if sweep > 0 and moved <= float32(tolerance) * float32(count):
+            if unsettled <= float32(tolerance) * float32(count):
+                unsettled = unsettled if is_new else ZERO
                 break
     if lane == 0:
+        problems.unsettled[number] = unsettled
         problems.visits[number] = visits
+        problems.updates[number] = updates

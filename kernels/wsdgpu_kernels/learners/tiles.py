@@ -13,6 +13,8 @@ from wsdgpu_kernels.primitives import sync, warp_size, warp_sum
 
 TILE_ROWS = 32
 TILE_PAIRS = TILE_ROWS * TILE_ROWS
+# A block multiplies this many rows with the earlier ones of their tile.
+STRIP_ROWS = 4
 
 
 class Tiles(NamedTuple):
@@ -82,12 +84,13 @@ def dot_product(matrix: Matrix, row: int, other: int, lane: int) -> Any:
 
 
 @per_block
-def multiply_rows(tile: int, lane: int, lanes: int, matrix: Matrix, job_of_tile: I64, tiles: Tiles) -> None:
-    """Fill in `tiles.products` for the new rows of one tile. A warp takes a pair of rows. `job_of_tile` is [tiles]."""
+def multiply_rows(strip: int, lane: int, lanes: int, matrix: Matrix, job_of_tile: I64, tiles: Tiles) -> None:
+    """Fill in `tiles.products` for a strip's new rows. A warp takes a pair of rows. `job_of_tile` is [tiles]."""
+    tile = strip * STRIP_ROWS // TILE_ROWS
     job = job_of_tile[tile]
     top = tile * TILE_ROWS
-    first_new = max(tiles.start[job] + tiles.fitted[job], top)
-    stop = min(tiles.start[job] + tiles.count[job], top + TILE_ROWS)
+    first_new = max(tiles.start[job] + tiles.fitted[job], strip * STRIP_ROWS)
+    stop = min(tiles.start[job] + tiles.count[job], (strip + 1) * STRIP_ROWS)
     for place in range(first_new, stop):
         for earlier in range(top + lane // warp_size(), place, lanes // warp_size()):
             product = dot_product(matrix, tiles.rows[place], tiles.rows[earlier], lane % warp_size())
