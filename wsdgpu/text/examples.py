@@ -17,6 +17,9 @@ from wsdgpu.text.words import Forms
 from wsdgpu_kernels.text.annotated import Occurrences
 from wsdgpu_kernels.text.tokens import CAPITALS
 
+# A reader ends a batch with the row that fills it. That row is not worth a second round of launches.
+BATCH_SLACK = 1.25
+
 
 class Chunk(NamedTuple):
     """Some rows of a table of examples, each with its one occurrence."""
@@ -30,7 +33,7 @@ def batches(pipeline: Pipeline, table: pa.Table) -> Iterator[tuple[slice, Passag
     """Tokenize a table's texts in batches of a size that suits the device."""
     sizes, plain = numbers(pc.binary_length(table["text"])), numbers(table["tokens"].is_null().cast(pa.uint8()))
     for start, stop in pairwise([0, *(np.flatnonzero(np.diff(plain)) + 1).tolist(), len(table)]):
-        for span in spans_within(sizes[start:stop], pipeline.device.batch_bytes):
+        for span in spans_within(sizes[start:stop], BATCH_SLACK * pipeline.device.batch_bytes):
             rows = slice(start + span.start, start + span.stop)
             yield rows, pipeline.read(table[rows])
 

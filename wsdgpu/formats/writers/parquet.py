@@ -38,6 +38,7 @@ def write_parquet(file: BinaryIO, schema: pa.Schema, tables: Iterable[pa.Table],
         use_dictionary=[*(name for name in schema.names if name not in NUMBER_COLUMNS), "ranked.list.element.sense"],
         dictionary_pagesize_limit=ROW_GROUP_BYTES,
         write_statistics=[name for name in schema.names if name not in WITHOUT_STATISTICS],
+        write_batch_size=8192,
         store_schema=False,
     ) as writer:
         # Arrow's readers take the columns' types from here. The writer's own entry would make them give codes.
