@@ -2,7 +2,7 @@
 
 Each learner is cross-validated on every third word of the two Senseval training sets. No test set is read. From
 scikit-learn's default the tolerance is loosened step by step, and the last one is chosen before the mean accuracy
-first falls more than 0.2 points below the default's.
+first falls more than half a point below the default's, which is about the standard error of that accuracy.
 """
 
 from dataclasses import replace
@@ -17,7 +17,7 @@ from wsdgpu.learners.estimators import SKLEARN_TOLERANCES
 
 # The first is scikit-learn's default. The two learners measure their progress in different units.
 CANDIDATES = {"maxent": (1e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1), "svm": (1e-4, 0.01, 0.1, 0.3, 1.0, 3.0, 10.0)}
-ALLOWED_LOSS = 0.2
+ALLOWED_LOSS = 0.5
 
 
 def loosest(accuracies: dict[float, float]) -> float:

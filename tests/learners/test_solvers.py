@@ -83,7 +83,8 @@ def test_maxent_matches_with_more_classes_than_its_shared_work_array_holds(cpu):
 
 @pytest.mark.parametrize("learner", LINEAR_LEARNERS)
 @pytest.mark.parametrize("whole", [False, True])
-def test_the_scikit_learn_solver_fills_the_same_weights(cpu, learner, whole):
+def test_the_scikit_learn_solver_fills_the_same_weights(cpu, learner, whole, monkeypatch):
+    monkeypatch.setattr("wsdgpu.learners.estimators.SKLEARN_TOLERANCES", {"maxent": 1e-4, "svm": 1e-4})
     batch, counts = random_batch(cpu, 3, senses=[2, 6, 11]), np.array([30, 30, 30])
     scores = our_scores(learner, batch, counts, Settings(method="bootstrap", solver="sklearn"), whole, (0.7, 1.0))
     assert gaps(learner, batch, counts, scores).max() < 0.02

@@ -20,7 +20,7 @@ ESTIMATORS = {
 }
 EXTRAS = {"sklearn": "sklearn", "cuml": "rapids"}
 # The loosest that keep scikit-learn's accuracy in cross-validation. `benchmarks/sklearn_tolerances.py` finds them.
-SKLEARN_TOLERANCES = {"maxent": 1e-4, "svm": 1e-4}
+SKLEARN_TOLERANCES = {"maxent": 0.01, "svm": 1.0}
 CUML_ERRORS_ONLY = 2
 CUML_MOST_CELLS = 2**31 - 1
 
