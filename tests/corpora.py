@@ -2,7 +2,10 @@
 
 import random
 
-from wsdgpu.formats.corpus import ReadOptions, read_documents
+from wsdgpu.formats.corpus import Reader, ReadOptions, read_documents
+from wsdgpu.formats.documents.batches import is_documents
+from wsdgpu.formats.streams.sources import find_sources
+from wsdgpu.formats.tables.labeled_table import Columns
 
 
 def read(inputs, batch_bytes=2 << 20, **options):
@@ -10,6 +13,16 @@ def read(inputs, batch_bytes=2 << 20, **options):
     losses = []
     batches = read_documents(inputs, ReadOptions(**options), batch_bytes=batch_bytes, on_loss=losses.append)
     return [row for batch in batches for row in batch.to_pylist()], losses
+
+
+def instances(inputs, **columns):
+    """The examples that `label` takes from files that name their own target words, and the losses."""
+    losses = []
+    targets = Columns(**columns)
+    sources = find_sources(inputs)
+    reader = Reader.for_sources(sources, ReadOptions(text_column=targets.text, id_column=targets.id), targets)
+    batches = reader.batches(sources, 1 << 20, losses.append)
+    return [row for batch in batches if not is_documents(batch) for row in batch.to_pylist()], losses
 
 
 def whole_documents(rows):

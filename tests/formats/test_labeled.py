@@ -1,7 +1,8 @@
 import pytest
 
+from corpora import instances
 from wsdgpu.core.errors import WsdError
-from wsdgpu.formats.labeled import holds_examples, read_examples
+from wsdgpu.formats.labeled import read_examples
 
 TABLE = "text,word,sense\na bank,bank,x\n"
 
@@ -60,6 +61,7 @@ def test_files_with_no_examples(save, name, content, message):
 
 
 def test_paths_with_no_files(tmp_path):
+    (tmp_path / "README").write_text("Notes")
     for paths, message in [(tmp_path, "no file in this folder"), (tmp_path / "a", "no such file"), ([], "no file")]:
         with pytest.raises(WsdError, match=message):
             read_examples(paths)
@@ -78,12 +80,9 @@ def test_paths_with_no_files(tmp_path):
         ("a.txt", "a <head>bank</head>", False),
     ],
 )
-def test_holds_examples(save, name, content, expected):
-    assert holds_examples(save(name, content)) is expected
-
-
-def test_only_local_files_hold_examples(tmp_path):
-    assert not any(map(holds_examples, [tmp_path, "-", "memory://a.csv"]))
+def test_which_files_name_their_targets(save, name, content, expected):
+    examples, _ = instances(save(name, content))
+    assert bool(examples) is expected
 
 
 @pytest.mark.parametrize(

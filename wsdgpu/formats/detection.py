@@ -1,59 +1,96 @@
-"""Telling a corpus file's format from its ending and first bytes."""
+"""The table of formats, and telling a file's format from its ending and first bytes."""
 
 import codecs
 import re
+from functools import cache
 
-from wsdgpu.core.errors import WsdError
-from wsdgpu.formats.annotated.all_words import is_all_words
-from wsdgpu.formats.annotated.senseval import is_senseval
-from wsdgpu.formats.streams.stream import Stream
+from wsdgpu.formats.annotated import all_words, conllu, senseval, senseval_all_words
+from wsdgpu.formats.documents import html, markdown, pdf, plain_text, wikiextractor, word, xml
+from wsdgpu.formats.format import Format
+from wsdgpu.formats.streams.compression import COMPRESSED_ENDINGS
+from wsdgpu.formats.streams.stream import SAMPLE_BYTES, Stream
+from wsdgpu.formats.tables import csv, json_array, json_lines, parquet, xlsx
 
-ENDING = re.compile(r"\.(\w+?)(?:\.(?:gz|bz2|xz|zst|zstd))?(?:\?[^/]*)?$")
-OFFICE_ENDING = re.compile(r"\.(?:docx|odt|ods|pptx|xls)$")
-ENDINGS = {
-    "txt": "text",
-    "jsonl": "jsonl",
-    "ndjson": "jsonl",
-    "csv": "csv",
-    "tsv": "csv",
-    "parquet": "parquet",
-    "xlsx": "xlsx",
-    "conllu": "conllu",
-}
-OPENINGS = re.compile(
-    r'\s*(?:(?P<wikiextractor><doc id=")|(?P<jsonl>\{\s*"[^\n]*(?:\}\s*\n|\Z))|(?P<parquet>PAR1\x15)'
-    r"|(?P<conllu>(?:#[^\n]*\n)*1(?:-[0-9]+)?(?:\t[^\t\n]*){9}\n))"
+# Where several formats recognize a file, the first wins.
+_IN_ORDER = (
+    wikiextractor.FORMAT,
+    json_lines.FORMAT,
+    json_array.FORMAT,
+    csv.FORMAT,
+    parquet.FORMAT,
+    xlsx.FORMAT,
+    conllu.FORMAT,
+    senseval.FORMAT,
+    all_words.FORMAT,
+    senseval_all_words.FORMAT,
+    html.FORMAT,
+    xml.FORMAT,
+    markdown.FORMAT,
+    word.FORMAT,
+    pdf.FORMAT,
+    plain_text.FORMAT,
 )
-CONTROLS = bytes([*range(9), *range(14, 26)])
-SAMPLE_BYTES = 4096
+FORMATS = {format.name: format for format in _IN_ORDER}
+TABLE_ENDINGS = tuple(ending for format in _IN_ORDER if format.read_rows for ending in format.endings)
+
+_BY_ENDING = {ending: format for format in _IN_ORDER for ending in format.endings}
+_OTHER_OFFICE_ENDINGS = (".odt", ".ods", ".pptx", ".xls")
+_CONTROL_BYTES = bytes([*range(9), *range(14, 26)])
+_QUERY = re.compile(r"\?[^/]*$")
 
 
-def format_by_ending(name: str) -> str | None:
-    ending = ENDING.search(name.lower())
-    return ENDINGS.get(ending[1]) if ending else None
+def file_ending(name: str) -> str:
+    """Return the ending of a path or URL in lower case, such as ".csv" for "A.CSV.gz". It may be empty."""
+    name = name.lower()
+    if "://" in name:
+        name = _QUERY.sub("", name.partition("::")[0])
+    if name.endswith(COMPRESSED_ENDINGS):
+        name = name.rpartition(".")[0]
+    _, dot, ending = name.rpartition(".")
+    return dot + ending if dot and ending.isalnum() else ""
 
 
-def detect_format(stream: Stream, stated: str | None) -> str:
-    sample = stream.head[:SAMPLE_BYTES].decode(stream.encoding, "replace").removeprefix("\ufeff")
-    found = stated or format_by_ending(stream.name)
-    if not stated and found in (None, "text"):
-        opening = OPENINGS.match(sample)
-        if opening and (not found or opening.lastgroup == "wikiextractor"):
-            found = opening.lastgroup
-        elif "<" in sample[:64] and is_senseval(stream.head):
-            found = "senseval"
-        elif "<" in sample[:64] and is_all_words(stream.head):
-            found = "all-words"
-    if found not in ("parquet", "xlsx", "senseval", "all-words"):
-        if stream.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and sample.startswith("\ufffd"):
-            raise WsdError("this seems to be UTF-16. Save it as UTF-8, or give --encoding utf-16")
-        if not stated and (sample.startswith(("%PDF-", "{\\rtf")) or OFFICE_ENDING.search(stream.name.lower())):
-            raise WsdError("not a text file. Save it as plain text, or a spreadsheet as .xlsx or .csv")
-        if not stated and _count_controls(sample) > 1 + len(sample) // 100:
-            raise WsdError("not a text file. If it is one, give its --encoding or --format")
-    return found or "text"
+def format_by_ending(name: str) -> Format | None:
+    """Return the format that a name's ending stands for, if any."""
+    return _BY_ENDING.get(file_ending(name))
 
 
-def _count_controls(text: str) -> int:
-    data = text.encode(errors="replace")
-    return len(data) - len(data.translate(None, CONTROLS))
+def recognize_format(stream: Stream) -> Format:
+    """Return the format of an open file. Whatever is nothing else counts as plain text."""
+    ending = file_ending(stream.name)
+    for format in _candidates(ending if ending in _BY_ENDING else ""):
+        if format.recognizes and format.recognizes(stream):
+            return format
+    return _BY_ENDING.get(ending, plain_text.FORMAT)
+
+
+def detect_format(stream: Stream, stated: str | None = None) -> Format:
+    """Return the format that the user stated, or else the file's own.
+
+    Raises InputError for a file that should be text and is not, or that is in UTF-16 though nobody said so.
+    """
+    format = FORMATS[stated] if stated else recognize_format(stream)
+    if format.is_binary:
+        return format
+    if stream.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and stream.sample.startswith("\ufffd"):
+        raise stream.error("this seems to be UTF-16. Save it as UTF-8, or give --encoding utf-16")
+    if not stated:
+        _check_is_text(stream)
+    return format
+
+
+@cache
+def _candidates(known_ending: str) -> list[Format]:
+    """The formats to try on a file's content. All are tried if its ending says nothing."""
+    return [format for format in _IN_ORDER if not known_ending or known_ending in format.also_under]
+
+
+def _check_is_text(stream: Stream) -> None:
+    if stream.sample.startswith("{\\rtf") or stream.name.lower().endswith(_OTHER_OFFICE_ENDINGS):
+        raise stream.error("not a text file. Save it as plain text or .docx, or a spreadsheet as .xlsx or .csv")
+    if stream.head.startswith(b"PK\x03\x04"):
+        raise stream.error(f"not a text file, but a zip archive. To read the files in it, give zip://::{stream.name}")
+    start = stream.head[:SAMPLE_BYTES] if stream.encoding == "utf-8" else stream.sample.encode(errors="replace")
+    controls = len(start) - len(start.translate(None, _CONTROL_BYTES))
+    if controls > 1 + len(stream.sample) // 100:
+        raise stream.error("not a text file. If it is one, give its --encoding or --format")

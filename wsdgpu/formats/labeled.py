@@ -1,32 +1,27 @@
-"""Examples from files and folders, in whichever format they are."""
+"""Examples from files, folders and URLs, in whichever format they are."""
 
 import logging
 import os
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 
 import pyarrow as pa
 
-from wsdgpu.core.errors import WsdError
+from wsdgpu.core.errors import InputError, WsdError
 from wsdgpu.core.schemas import EXAMPLES
-from wsdgpu.formats.annotated.all_words import (
-    TaggedText,
-    is_all_words,
-    read_tagged_texts,
-    tagged_examples,
-    tagged_files,
-)
-from wsdgpu.formats.annotated.senseval import is_senseval, read_senseval
-from wsdgpu.formats.keys import find_instance, read_key
-from wsdgpu.formats.streams.sources import PathLike
-from wsdgpu.formats.streams.whole_file import read_head
-from wsdgpu.formats.tables.labeled_table import DEFAULT_COLUMNS, Columns, names_targets, read_labeled_table
-from wsdgpu.formats.tables.rows import TABLE_ENDINGS
+from wsdgpu.formats.annotated.tagged_text import Instance, TaggedText
+from wsdgpu.formats.detection import TABLE_ENDINGS, detect_format, recognize_format
+from wsdgpu.formats.keys import find_instance, read_key, read_tagged_files
+from wsdgpu.formats.streams.sources import PathLike, Source, find_sources, is_url
+from wsdgpu.formats.streams.stream import open_stream
+from wsdgpu.formats.tables.files import table_rows
+from wsdgpu.formats.tables.header import MissingColumnError
+from wsdgpu.formats.tables.labeled_table import DEFAULT_COLUMNS, Columns, examples_from_rows, filled_in, wanted_columns
 
-_CONLLU = re.compile(r"\.conllu(\.\w+)?$", re.IGNORECASE)
+log = logging.getLogger(__name__)
+
 _FORMATS = f"a Senseval lexical sample, SemCor, all-words XML, CoNLL-U, or a table ({', '.join(TABLE_ENDINGS)})"
+_TAGS_OF_EVERY_INVENTORY = {"U", "P"}  # Senseval's "unassignable" and "proper name"
 
 
 def read_examples(
@@ -37,22 +32,22 @@ def read_examples(
     encoding: str | None = None,
     labeled: bool = True,
 ) -> pa.Table:
-    """Read files and folders into one EXAMPLES table.
+    """Read files, folders, globs and URLs into one table of EXAMPLES.
 
     `key` gives senses by instance id, in place of those in the files. With `labeled`, every instance needs a sense.
+    Raises InputError at the first fault.
     """
-    given = [paths] if isinstance(paths, str | os.PathLike) else paths
-    files = {file.resolve(): file for path in given for file in _files(Path(path))}
-    if not files:
+    given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    if not given:
         raise WsdError("no file of examples was given")
-    senses = None if key is None else read_key(Path(key), columns=columns, encoding=encoding)
-    tables, left_out = {}, Counter[str]()
-    for file in files.values():
-        table = _read_file(file, columns, encoding, labeled, key is not None, left_out)
-        if not table.num_rows:
-            raise WsdError(f"{file}: holds no instances")
-        tables[file] = table if senses is None else _with_senses(table, senses)
-    _report(left_out)
+    reader = _ExampleReader(columns, encoding, needs_senses=labeled and key is None)
+    for path in given:
+        reader.read_path(os.fspath(path))
+    _report(reader.left_out)
+    tables = reader.tables
+    if key is not None:
+        senses = read_key(key, columns=columns, encoding=encoding)
+        tables = {file: _with_senses(table, senses) for file, table in tables.items()}
     examples = pa.concat_tables(tables.values())
     if labeled:
         _check_senses(examples, key)
@@ -61,82 +56,98 @@ def read_examples(
 
 
 def read_tagged(paths: Iterable[PathLike], key: PathLike | None = None) -> list[TaggedText]:
-    """Read SemCor and all-words XML as whole texts. `key` gives senses by instance id."""
-    left_out, senses = Counter[str](), {} if key is None else read_key(Path(key))
-    files = {file.resolve(): file for path in paths for file in tagged_files(Path(path))}
-    texts = [text for file in files.values() for text in read_tagged_texts(file, left_out)]
+    """Read SemCor and all-words files as whole texts. `key` gives senses by instance id.
+
+    Raises InputError for a path that has no such file, or at the first fault in one.
+    """
+    left_out: Counter[str] = Counter()
+    by_file: dict[str, list[TaggedText]] = {}
+    for path in paths:
+        by_file |= read_tagged_files(path, left_out)
     _report(left_out)
-    return [
-        text._replace(instances=[one._replace(senses=senses.get(one.id, one.senses)) for one in text.instances])
-        for text in texts
-    ]
+    texts = [text for texts in by_file.values() for text in texts]
+    if key is None:
+        return texts
+    senses = read_key(key)
+    return [text._replace(instances=[_with_key(one, senses) for one in text.instances]) for text in texts]
+
+
+def _with_key(instance: Instance, key: Mapping[str, list[str]]) -> Instance:
+    """A file that gives no lemma gets that of the WordNet sense key."""
+    senses = key.get(instance.id, instance.senses)
+    lemma = instance.lemma or (senses[0].partition("%")[0].replace("_", " ") if senses else "")
+    return instance._replace(senses=senses, lemma=lemma)
+
+
+class _ExampleReader:
+    """Reads each file once, by however many paths it is named, into `tables`."""
+
+    def __init__(self, columns: Columns, encoding: str | None, needs_senses: bool) -> None:
+        self.tables: dict[str, pa.Table] = {}
+        self.left_out: Counter[str] = Counter()
+        self._columns = columns
+        self._encoding = encoding
+        self._needs_senses = needs_senses
+        self._locations_read: set[str] = set()
+
+    def read_path(self, path: str) -> None:
+        sources = find_sources(path)
+        is_one_file = sources[0].name == path or os.path.isfile(path)
+        skipped = [source for source in sources if not self._read_source(source, is_one_file)]
+        if skipped and is_one_file:
+            cause = "the file is empty" if sources[0].size == 0 else "another format"
+            raise InputError(path, None, f"{cause}; expected {_FORMATS}")
+        if len(skipped) == len(sources):
+            raise InputError(path, None, f"no file in this folder is {_FORMATS}")
+        if skipped:
+            names = [os.path.basename(source.name) for source in skipped[:5]] + (["..."] if skipped[5:] else [])
+            log.warning("%s: skipped %d in other formats: %s", path, len(skipped), ", ".join(names))
+
+    def _read_source(self, source: Source, was_named: bool) -> bool:
+        """Return whether the file is of a format that holds examples."""
+        if source.size is None and not is_url(source.location):
+            raise InputError(source.name, None, "examples cannot come from a pipe or device. Save them to a file")
+        location = source.location if is_url(source.location) else os.path.realpath(source.location)
+        if location in self._locations_read:
+            return True
+        table = self._examples(source, was_named)
+        if table is None:
+            return False
+        if not table.num_rows:
+            raise InputError(source.name, None, "holds no instances")
+        self.tables[source.name] = table
+        self._locations_read.add(location)
+        return True
+
+    def _examples(self, source: Source, was_named: bool) -> pa.Table | None:
+        with open_stream(source, self._encoding) as stream:
+            format = recognize_format(stream)
+            if format.read_examples:
+                detect_format(stream)  # This refuses a file that is not text in the encoding.
+                stream.left_out = self.left_out
+                return format.read_examples(stream)
+            if not format.read_rows:
+                return None
+            rows = table_rows(stream, wanted_columns(self._columns, labeled=self._needs_senses)) or iter(())
+            try:
+                return examples_from_rows(filled_in(rows, self._columns), self._columns, labeled=self._needs_senses)
+            except MissingColumnError:
+                if format.has_other_uses and not was_named:
+                    return None
+                raise
 
 
 def _report(left_out: Counter[str]) -> None:
-    if causes := [f"{count:,} {cause}" for cause, count in left_out.items() if count]:
-        logging.getLogger(__name__).info("Left out of SemCor: %s", " and ".join(causes))
-
-
-def holds_examples(path: PathLike, columns: Columns = DEFAULT_COLUMNS, encoding: str | None = None) -> bool:
-    """Whether this is a local file that names its own target words, unlike a corpus."""
-    file = Path(path)
-    if not os.path.isfile(file):  # unlike Path.is_file, this takes a URL of any length
-        return False
-    return names_targets(file, columns, encoding) if _is_table(file) else _is_xml(file)
-
-
-def _is_table(file: Path) -> bool:
-    return file.suffix.lower() in TABLE_ENDINGS
-
-
-def _is_xml(file: Path) -> bool:
-    return is_senseval(head := read_head(file)) or is_all_words(head)
-
-
-def _is_readable(file: Path) -> bool:
-    return _is_table(file) or bool(_CONLLU.search(file.name)) or _is_xml(file)
-
-
-def _files(path: Path) -> list[Path]:
-    if not path.exists():
-        raise WsdError(f"{path}: no such file or folder")
-    if path.is_file():
-        if not _is_readable(path):
-            cause = "the file is empty" if path.stat().st_size == 0 else "another format"
-            raise WsdError(f"{path}: {cause}; expected {_FORMATS}")
-        return [path]
-    if not path.is_dir():
-        raise WsdError(f"{path}: examples cannot come from a pipe or device. Save them to a file")
-    # ~$ is the lock that Excel keeps beside an open file.
-    visible = [file for file in path.rglob("*") if not re.search(r"(^|/)(\.|~\$)", file.relative_to(path).as_posix())]
-    files = sorted(file for file in visible if file.is_file())
-    readable = list(filter(_is_readable, files))
-    if not readable:
-        raise WsdError(f"{path}: no file in this folder is {_FORMATS}")
-    if skipped := sorted(set(files) - set(readable)):
-        names = ", ".join(file.name for file in skipped[:5]) + (", ..." if len(skipped) > 5 else "")
-        logging.getLogger(__name__).warning("%s: skipped %d in other formats: %s", path, len(skipped), names)
-    return readable
-
-
-def _read_file(
-    file: Path, columns: Columns, encoding: str | None, labeled: bool, has_key: bool, left_out: Counter[str]
-) -> pa.Table:
-    if _is_table(file):
-        return read_labeled_table(file, columns, encoding=encoding, labeled=labeled and not has_key)
-    if _CONLLU.search(file.name):
-        from wsdgpu.formats.annotated.conllu import read_conllu_examples
-
-        return read_conllu_examples(file, encoding=encoding, labeled=labeled)
-    if is_all_words(read_head(file)):
-        return tagged_examples(read_tagged_texts(file, left_out))
-    return read_senseval(file, encoding)
+    if left_out:
+        causes = [f"{count:,} {cause}" for cause, count in left_out.items()]
+        log.info("Left out of SemCor: %s", " and ".join(causes))
 
 
 def _with_senses(table: pa.Table, key: Mapping[str, Sequence[str]]) -> pa.Table:
-    items, ids, own = (table[name].to_pylist() for name in ("item", "id", "senses"))
-    names = (find_instance(key, item, identifier) for item, identifier in zip(items, ids, strict=True))
-    senses = [old if name is None else key[name] for name, old in zip(names, own, strict=True)]
+    senses = []
+    for row in table.select(["item", "id", "senses"]).to_pylist():
+        name = find_instance(key, row["item"], row["id"])
+        senses.append(row["senses"] if name is None else key[name])
     field = EXAMPLES.field("senses")
     return table.set_column(EXAMPLES.get_field_index("senses"), field, pa.array(senses, field.type))
 
@@ -144,28 +155,26 @@ def _with_senses(table: pa.Table, key: Mapping[str, Sequence[str]]) -> pa.Table:
 def _check_senses(examples: pa.Table, key: PathLike | None) -> None:
     missing = [row for row, senses in enumerate(examples["senses"].to_pylist()) if not senses]
     if missing:
-        place, identifier = (examples[name][missing[0]].as_py() for name in ("place", "id"))
+        identifier = examples["id"][missing[0]].as_py()
         advice = f"{key} does not list it" if key else "If the senses are in a key, give it with --key"
-        raise WsdError(
-            f"{place}: instance {identifier!r} has no sense ({len(missing):,} of {len(examples):,} have none). {advice}"
-        )
+        cause = f"instance {identifier!r} has no sense ({len(missing):,} of {len(examples):,} have none). {advice}"
+        raise InputError.at(examples["place"][missing[0]].as_py(), cause)
 
 
-def _check_inventories(tables: Mapping[Path, pa.Table]) -> None:
+def _check_inventories(tables: Mapping[str, pa.Table]) -> None:
     """Refuse an item if one of its files shares no sense with the others. Users' own tables have no items."""
     if len(tables) < 2:
         return
-    files_by_item: dict[str, dict[Path, set[str]]] = {}
+    inventories_by_item: dict[str, dict[str, set[str]]] = {}
     for file, table in tables.items():
         for item, senses in zip(table["item"].to_pylist(), table["senses"].to_pylist(), strict=True):
-            if item is not None:
-                files_by_item.setdefault(item, {}).setdefault(file, set()).update(senses)
-    for item, files in files_by_item.items():
-        # Unassignable and proper name are tags of every Senseval inventory.
-        inventories = {file: senses - {"U", "P"} for file, senses in files.items() if senses - {"U", "P"}}
-        uses = Counter(sense for senses in inventories.values() for sense in senses)
+            own_senses = set(senses) - _TAGS_OF_EVERY_INVENTORY
+            if item is not None and own_senses:
+                inventories_by_item.setdefault(item, {}).setdefault(file, set()).update(own_senses)
+    for item, inventories in inventories_by_item.items():
+        files_with_sense = Counter(sense for senses in inventories.values() for sense in senses)
         for file, senses in inventories.items():
-            if len(inventories) > 1 and all(uses[sense] == 1 for sense in senses):
+            if len(inventories) > 1 and all(files_with_sense[sense] == 1 for sense in senses):
                 other = next(other for other in inventories if other != file)
                 raise WsdError(
                     f"{item} is in {file} and {other} with no sense in common, so their inventories cannot be merged. "

@@ -1,15 +1,15 @@
 """A task's own senses, with their glosses and WordNet keys: Senseval-3's mapping file, or a table."""
 
 import html
-import os
 import re
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from wsdgpu.core.errors import WsdError
-from wsdgpu.formats.streams.whole_file import LINE_END, read_text
-from wsdgpu.formats.tables.rows import TABLE_ENDINGS, Row, read_rows
+from wsdgpu.formats.annotated.senseval import read_markup, with_places
+from wsdgpu.formats.streams.sources import PathLike, find_source
+from wsdgpu.formats.streams.stream import Stream, open_stream
+from wsdgpu.formats.tables.files import table_rows
+from wsdgpu.formats.tables.rows import Row, Wanted
 from wsdgpu.text.inventory import plain
 
 _TAG = re.compile(r"<(lexelt|sense)\s([^<]*)", re.IGNORECASE)
@@ -18,42 +18,45 @@ _ATTRIBUTE = re.compile(r'(\w{1,20}) ?= ?"(.*?)(?:"(?=\s+\w{1,20} ?= ?"|\s*/?>)|
 
 
 class Entry(NamedTuple):
+    """One sense of one word."""
+
     word: str  # an item such as bank.n, or a lemma; as `plain` writes it
     sense: str
-    keys: tuple[str, ...]
+    keys: tuple[str, ...]  # WordNet's sense keys for it, or else the sense itself
     synonyms: tuple[str, ...]
     gloss: str
 
 
-def read_dictionary(path: str | os.PathLike[str], encoding: str | None = None) -> list[Entry]:
-    file = Path(path)
-    if file.suffix.lower() in TABLE_ENDINGS:
-        rows = read_rows(file, ("word", "sense", "gloss"), ("wn", "synset"), encoding=encoding)
-    else:
-        rows = _mapping_rows(file, encoding)
-    entries: dict[tuple[str, str], Entry] = {}
-    for place, row in rows:
-        word, sense = plain(row.get("word", "")), row.get("sense", "").strip()
-        if not word or not sense:
-            raise WsdError(f"{place}: an entry needs a word and a sense")
-        keys = tuple(re.findall(r"[^\s;,]+", row.get("wn", ""))) or (sense,)
-        synonyms = tuple(row.get("synset", "").replace("_", "-").split())
-        entry = Entry(word, sense, keys, synonyms, row.get("gloss", "").strip())
-        if entries.setdefault((word, sense), entry) != entry:
-            raise WsdError(f"{place}: the sense {sense!r} of {word!r} is described twice")
+def read_dictionary(path: PathLike, encoding: str | None = None) -> list[Entry]:
+    """Return the entries of a dictionary. Raises InputError if it has none, or a bad one."""
+    with open_stream(find_source(path), encoding) as stream:
+        rows = table_rows(stream, Wanted(("word", "sense", "gloss"), ("wn", "synset")))
+        entries = _entries(_mapping_rows(stream) if rows is None else rows)
     if not entries:
-        raise WsdError(
-            f"{file}: holds no senses; expected Senseval-3's dictionary, or a table of word, sense and gloss"
-        )
+        raise stream.error("holds no senses; expected Senseval-3's dictionary, or a table of word, sense and gloss")
+    return entries
+
+
+def _entries(rows: Iterable[Row]) -> list[Entry]:
+    entries: dict[tuple[str, str], Entry] = {}
+    for place, cells in rows:
+        word = plain(cells.get("word", ""))
+        sense = cells.get("sense", "").strip()
+        if not word or not sense:
+            raise place.error("an entry needs a word and a sense")
+        keys = tuple(re.findall(r"[^\s;,]+", cells.get("wn", ""))) or (sense,)
+        synonyms = tuple(cells.get("synset", "").replace("_", "-").split())
+        entry = Entry(word, sense, keys, synonyms, cells.get("gloss", "").strip())
+        if entries.setdefault((word, sense), entry) != entry:
+            raise place.error(f"the sense {sense!r} of {word!r} is described twice")
     return list(entries.values())
 
 
-def _mapping_rows(file: Path, encoding: str | None) -> Iterator[Row]:
-    text, item, line, seen = LINE_END.sub("\n", read_text(file, encoding)), "", 1, 0
-    for tag in _TAG.finditer(text):
-        line, seen = line + text.count("\n", seen, tag.start()), tag.start()
+def _mapping_rows(stream: Stream) -> Iterator[Row]:
+    item = ""
+    for tag, place in with_places(_TAG, read_markup(stream), stream.name):
         values = {name.lower(): html.unescape(value) for name, value in _ATTRIBUTE.findall(tag[2])}
         if tag[1].lower() == "lexelt":
             item = values.get("item", "")
         else:
-            yield f"{file}, line {line}", {**values, "word": item, "sense": values.get("id", "")}
+            yield Row(place, {**values, "word": item, "sense": values.get("id", "")})

@@ -1,38 +1,41 @@
 """Example sentences, such as a dictionary's, as a second source for the pools."""
 
-import os
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from wsdgpu.core.arrays import arrow_numbers
-from wsdgpu.core.errors import WsdError
-from wsdgpu.formats.streams.sources import PathLike
-from wsdgpu.formats.streams.whole_file import LINE_END, read_text
-from wsdgpu.formats.tables.rows import TABLE_ENDINGS, read_rows
+from wsdgpu.formats.streams.sources import PathLike, find_sources
+from wsdgpu.formats.streams.stream import LINE_END, open_stream
+from wsdgpu.formats.tables.files import table_rows
+from wsdgpu.formats.tables.rows import Wanted
 from wsdgpu.training.pools import Pools
 
 
 def read_sentences(paths: Sequence[PathLike] | PathLike, column: str, encoding: str | None) -> list[str]:
-    """A table's text column, or a text's lines. Unlike a corpus's lines, each stands alone."""
+    """Return the text column of each table, and the lines of each other file. Unlike in a corpus, each stands alone.
+
+    Raises InputError for a file that has none, or that cannot be read.
+    """
     sentences = []
-    for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
-        if path.suffix.lower() in TABLE_ENDINGS:
-            found = [row[column] for _, row in read_rows(path, [column], encoding=encoding)]
-        else:
-            found = list(filter(str.strip, LINE_END.split(read_text(path, encoding))))
+    for source in find_sources(paths):
+        with open_stream(source, encoding) as stream:
+            rows = table_rows(stream, Wanted([column], text=column))
+            if rows is None:
+                found = [line for line in LINE_END.split(stream.whole_text()) if line.strip()]
+            else:
+                found = [row.cells[column] for row in rows]
         if not found:
-            raise WsdError(f"{path}: holds no example sentences")
+            raise stream.error("holds no example sentences")
         sentences += found
     return sentences
 
 
 def joined(first: Pools, second: Pools) -> Pools:
+    """Return pools in which each word has its examples from `first`, and then those from `second`."""
     words = np.arange(len(first.first_example) - 1)
-    owner = np.concatenate([np.repeat(words, np.diff(pools.first_example)) for pools in (first, second)])
-    examples = pa.concat_tables([first.examples, second.examples])
-    return Pools(
-        examples.take(arrow_numbers(np.argsort(owner, kind="stable"))), first.first_example + second.first_example
-    )
+    word_of_example = np.concatenate([np.repeat(words, np.diff(pools.first_example)) for pools in (first, second)])
+    order = np.argsort(word_of_example, kind="stable")
+    examples = pa.concat_tables([first.examples, second.examples]).take(arrow_numbers(order))
+    return Pools(examples, first.first_example + second.first_example)

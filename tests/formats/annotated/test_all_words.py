@@ -5,7 +5,6 @@ import pytest
 import wsdgpu
 from damage import read_damaged
 from wsdgpu.cli.main import main
-from wsdgpu.formats.annotated.all_words import read_tagged_texts
 from wsdgpu.formats.corpus import read_documents
 from wsdgpu.formats.keys import read_key
 from wsdgpu.formats.labeled import read_examples, read_tagged
@@ -112,5 +111,5 @@ def test_the_real_sets_are_read_whole(data):
         folder = data(f"all-words/{name}")
         assert len(read_examples(folder / f"{name}.data.xml", key=folder / f"{name}.gold.key.txt")) == count
     keys = {line.split()[0] for line in data("wordnet-3.0/index.sense").read_text().splitlines()}
-    [text] = read_tagged_texts(data("semcor/brown1/tagfiles/br-a01.xml"))
+    [text] = read_tagged([data("semcor/brown1/tagfiles/br-a01.xml")])
     assert len(text.instances) > 800 and {sense for one in text.instances for sense in one.senses} <= keys

@@ -3,7 +3,6 @@ import pytest
 from corpora import read, whole_documents
 from wsdgpu.core.errors import WsdError
 from wsdgpu.core.schemas import EXAMPLES, MARGIN_TOKENS
-from wsdgpu.formats.annotated.conllu import read_conllu_examples
 from wsdgpu.formats.labeled import read_examples
 from wsdgpu.formats.streams import stream as streams
 
@@ -55,7 +54,7 @@ def test_a_bad_line_costs_its_sentence(tmp_path):
     [row], losses = read(tmp_path)
     assert row["text"] == "kept\n" and [loss.line for loss in losses] == [2, 4, 6]
     with pytest.raises(WsdError, match=r"a\.conllu, line 2"):
-        read_conllu_examples(tmp_path / "a.conllu")
+        read_examples(tmp_path / "a.conllu")
 
 
 @pytest.mark.parametrize("block_bytes", [700, 1 << 20])
@@ -86,11 +85,10 @@ def test_examples_come_from_marked_words_with_their_neighbours(tmp_path):
     assert row["text"].encode()[row["start"] : row["end"]] == b"banc"
     at = [token["start"] for token in row["tokens"]].index(row["start"])
     assert 50 <= at < 60 and 50 < len(row["tokens"]) - at < 60
-    assert read_conllu_examples(path, labeled=False)["senses"].to_pylist() == [[]] * 41
     for content in ["", conllu(SAMPLE.replace("Sense", "Gloss"))]:
         path.write_text(content)
         with pytest.raises(WsdError, match="no word has Sense="):
-            read_conllu_examples(path)
+            read_examples(path)
 
 
 def test_rebuilt_text_is_the_treebanks_own(data):

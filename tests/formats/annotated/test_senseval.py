@@ -6,7 +6,9 @@ import pytest
 from damage import read_damaged
 from wsdgpu.core.errors import WsdError
 from wsdgpu.core.schemas import EXAMPLES
-from wsdgpu.formats.annotated.senseval import is_senseval, read_senseval, split_item
+from wsdgpu.formats.annotated.senseval import FORMAT, split_item
+from wsdgpu.formats.streams.sources import find_source
+from wsdgpu.formats.streams.stream import open_stream
 
 SAMPLE = """<corpus lang='English'>
 <lexelt item="bank.n">
@@ -21,6 +23,11 @@ The café <head>bank</head> shut.
 </corpus>
 """
 CONTEXT = "The café <head>bank</head> shut."
+
+
+def read_senseval(path):
+    with open_stream(find_source(path)) as stream:
+        return FORMAT.read_examples(stream)
 
 
 @pytest.fixture
@@ -80,7 +87,12 @@ def test_split_item():
     assert [split_item(item) for item in items] == expected
 
 
-def test_is_senseval():
+def test_is_senseval(tmp_path):
+    def is_senseval(content):
+        (tmp_path / "a").write_bytes(content)
+        with open_stream(find_source(tmp_path / "a")) as stream:
+            return FORMAT.recognizes(stream)
+
     assert is_senseval(SAMPLE.encode("utf-8-sig")) and is_senseval(SAMPLE.encode("utf-16"))
     assert not is_senseval(b'<corpus><text><instance id="d0">art</instance>')
     assert not is_senseval(b"Notes about <lexelt> and <instance>")
@@ -92,7 +104,7 @@ def test_is_senseval():
         ("</instance>", "", "line 10: </lexelt> is inside <instance>"),
         ("</lexelt>\n</corpus>", "", "line 2: <lexelt> never ends"),
         (' id="b.1"', "", "line 3: <instance> has no id"),
-        ('senseid="s2"', 'senseid=""', "line 5: <answer> has no senseid"),
+        ('senseid="s2"', 'sense="s2"', "line 5: <answer> has no senseid"),
         ("</head>", "", "line 3: <head> and </head> do not pair up"),
         (CONTEXT, "bank", "line 3: the context has no <head>"),
         (">bank<", "> <", "line 3: <head> marks no word"),

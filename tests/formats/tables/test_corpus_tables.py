@@ -61,6 +61,8 @@ def test_csv_agrees_with_python_around_a_bad_row(tmp_path_factory, cells, separa
     path, file = tmp_path_factory.mktemp("csv") / "a.csv", io.StringIO()
     writer, expected, faults = csv.writer(file, delimiter=separator), [], []
     writer.writerow(["note", "text"])
+    if separator == "\t":  # With tabs inside its cells, TSV can be read in two ways.
+        cells = [[cell.replace("\t", " ") for cell in row] for row in cells]
     for number, row in enumerate(cells):
         if number == bad:
             faults.append(file.getvalue().count("\n") + 1)
@@ -110,7 +112,7 @@ def test_bad_json_lines_are_skipped_by_line(tmp_path):
     (tmp_path / "wiki_00").write_text("\n".join(lines))
     rows, losses = read(tmp_path)
     assert whole_documents(rows) == {"1": "one", "x": "half ?"}
-    assert [loss.line for loss in losses] == [3, 4, 5, 6, 7, 9, 10]
+    assert sorted(loss.line for loss in losses) == [3, 4, 5, 6, 7, 9, 10]
 
 
 def test_json_values_are_carried_alike_by_both_parsers(tmp_path):

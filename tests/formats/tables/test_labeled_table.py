@@ -3,7 +3,8 @@ import pytest
 
 from damage import read_damaged
 from wsdgpu.core.errors import WsdError
-from wsdgpu.formats.tables.labeled_table import Columns, examples_from_table, read_labeled_table
+from wsdgpu.formats.labeled import read_examples
+from wsdgpu.formats.tables.labeled_table import Columns, examples_from_table
 
 
 def examples(columns=None, labeled=True, **cells):
@@ -17,7 +18,7 @@ def pick(rows, *names):
 
 def test_a_word_leaves_the_span_open(tmp_path):
     (tmp_path / "a.csv").write_text("text,word,sense,pos\nBanks lend,bank ,01,NNS\n\nBank on it,bank,NA ,\n")
-    rows = read_labeled_table(tmp_path / "a.csv").to_pylist()
+    rows = read_examples(tmp_path / "a.csv").to_pylist()
     assert pick(rows, "item", "lemma", "pos", "id", "start", "senses") == [
         (None, "bank", "n", "a.csv:2", None, ["01"]),
         (None, "bank", None, "a.csv:4", None, ["NA"]),
@@ -85,5 +86,5 @@ def test_errors(cells, message):
 )
 def test_fuzz(tmp_path, name, content):
     (tmp_path / name).write_text(content, "utf-8")
-    rows = [row for table in read_damaged(tmp_path / name, read_labeled_table, 800) for row in table.to_pylist()]
+    rows = [row for table in read_damaged(tmp_path / name, read_examples, 800) for row in table.to_pylist()]
     assert rows and all(row["lemma"] or row["text"].encode()[row["start"] : row["end"]].decode() for row in rows)

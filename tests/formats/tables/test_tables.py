@@ -8,8 +8,9 @@ import pytest
 
 from damage import read_damaged
 from wsdgpu.core.errors import WsdError
-from wsdgpu.formats.streams import whole_file
-from wsdgpu.formats.tables.rows import NO_SEPARATOR, Layout, find_column, find_layout, read_rows
+from wsdgpu.formats.streams import stream as streams
+from wsdgpu.formats.tables.files import read_rows
+from wsdgpu.formats.tables.header import find_column
 
 WANTED = ["text", "sense"]
 ROWS = [{"text": "Un café, noir", "sense": "01"}, {"text": 'a "b"', "sense": "NA"}]
@@ -39,10 +40,19 @@ def test_find_column():
         find_column(["TEXT", "Text"], "text")
 
 
-def test_find_layout():
-    assert find_layout("Bank, 2024;\r\n\r\nID;Text\r\n1;a", ["text"]) == Layout(";", 3, ("ID", "Text"))
-    assert find_layout("sep=:\nid:text\n", ["text"]) == Layout(":", 2, ("id", "text"))
-    assert find_layout("text\na, b; c\n", ["text"]) == Layout(NO_SEPARATOR, 1, ("text",))
+@pytest.mark.parametrize(
+    ("content", "text"),
+    [
+        ("Bank, 2024;\r\n\r\nID;Text\r\n1;a", "a"),
+        ("Exported by,Ann\nid,text\n1,a", "a"),
+        ("My export, 2024\nurl,text,year\nu,a,1", "a"),
+        ("sep=:\nid:text\n1:a", "a"),
+        ("text\na, b; c\n", "a, b; c"),
+    ],
+)
+def test_the_header_and_the_separator_are_found(tmp_path, content, text):
+    (tmp_path / "a.csv").write_bytes(content.encode())
+    assert [row.cells for row in read_rows(tmp_path / "a.csv", ["text"])] == [{"text": text}]
 
 
 @pytest.mark.parametrize(
@@ -69,8 +79,9 @@ def test_bare_quotes_in_tsv_do_not_merge_rows(tmp_path):
 @pytest.mark.parametrize("separator", ",;\t")
 def test_reads_what_the_csv_module_writes(tmp_path, separator):
     rng = random.Random(0)
+    characters = 'ab ,;"\né\u2028' + "\t" * (separator != "\t")
     for _ in range(100):
-        rows = [{name: "".join(rng.sample('ab ,;\t"\né\u2028', 4)) + "x" for name in WANTED} for _ in range(3)]
+        rows = [{name: "".join(rng.sample(characters, 4)) + "x" for name in WANTED} for _ in range(3)]
         with (tmp_path / "a.csv").open("w", newline="", encoding="utf-8") as file:
             csv.writer(file, delimiter=separator).writerows([WANTED, *(row.values() for row in rows)])
         assert read(tmp_path / "a.csv") == rows
@@ -79,7 +90,7 @@ def test_reads_what_the_csv_module_writes(tmp_path, separator):
 def test_places_count_physical_lines(tmp_path):
     path = tmp_path / "a.csv"
     path.write_text('Title\ntext,sense\n"a\nb",x\n\nc,y\n')
-    assert [place for place, _ in read_rows(path, WANTED)] == [f"{path}, line 3", f"{path}, line 6"]
+    assert [str(place) for place, _ in read_rows(path, WANTED)] == [f"{path}, line 3", f"{path}, line 6"]
 
 
 def test_numbers_stay_as_typed(tmp_path):
@@ -101,7 +112,7 @@ def test_workbook(tmp_path, caplog):
 def test_encoding_is_named_not_guessed(tmp_path):
     content = "text,sense\ncafé,x\n".encode("cp1252")
     assert read(tmp_path / "a.csv", content, encoding="cp1252")[0]["text"] == "café"
-    with pytest.raises(WsdError, match=r"line 2: this is not utf-8.*--encoding"):
+    with pytest.raises(WsdError, match=r"line 2: bytes that are not utf-8.*--encoding"):
         read(tmp_path / "a.csv")
     with pytest.raises(WsdError, match="not a known text encoding"):
         read(tmp_path / "a.csv", encoding="klingon")
@@ -129,7 +140,7 @@ def test_errors(tmp_path, name, content, message):
 
 
 def test_size_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(whole_file, "MAX_FILE_BYTES", 10_000)
+    monkeypatch.setattr(streams, "MAX_FILE_BYTES", 10_000)
     with pytest.raises(WsdError, match="limit of 10,000 bytes"):
         read(tmp_path / "a.csv", "text,sense\n" + "a,b\n" * 3000)
     save_workbook(tmp_path / "a.xlsx", data=[WANTED, ["a" * 20_000, "b"]])

@@ -3,74 +3,76 @@
 import re
 from collections.abc import Iterator
 from itertools import chain
-from pathlib import Path
+from pathlib import PurePath
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wsdgpu.core.errors import WsdError
 from wsdgpu.core.schemas import DOCUMENTS, EXAMPLES, GIVEN_TOKEN, MARGIN_TOKENS
 from wsdgpu.formats.annotated.conllu_words import read_words
-from wsdgpu.formats.read_options import ReadOptions
-from wsdgpu.formats.streams.losses import refuse
+from wsdgpu.formats.examples import POS_OF_UNIVERSAL_TAG
+from wsdgpu.formats.format import Format
 from wsdgpu.formats.streams.stream import Stream
 
 BYTES_PER_WORD = 6
 EXAMPLE_WINDOW = 50
-PARTS_OF_SPEECH = {"NOUN": "n", "PROPN": "n", "VERB": "v", "AUX": "v", "ADJ": "a", "ADV": "r"}
+OPENING = re.compile(r"\s*(?:#[^\n]*\n)*1(?:-[0-9]+)?(?:\t[^\t\n]*){9}\n")
 SENSE = r"(?:^|\|)\s*(?i:Sense)=(?P<sense>[^|]+)"
 
 
 def read_conllu(stream: Stream, piece_bytes: int) -> Iterator[pa.Table]:
-    """Give DOCUMENTS tables, in pieces that are cut between sentences."""
+    """Yield DOCUMENTS tables, in pieces that are cut between sentences. A bad sentence is a loss."""
     held: list[pa.Table] = []  # the next piece so far, from its left margin on
-    own, before = 0, 0  # the first word in it to own, and the characters of its document before it
+    own_start = 0  # the first word in it to own
+    characters_before = 0  # of its document
     for more in chain(read_words(stream), [None]):
         words = _Words(pa.concat_tables(held if more is None else [*held, more]))
-        offsets = words.characters[:-1] - words.characters[words.doc_start] + before * (words.doc_start == 0)
-        pieces, first = [], 0
-        while own < len(words.table):
-            own_end = words.around(own, 0, piece_bytes // BYTES_PER_WORD)[1]
-            first, end = words.around(own, MARGIN_TOKENS, own_end - own + MARGIN_TOKENS)
-            if end == len(words.table) and more is not None:
-                before = offsets[first]
+        offsets = words.characters[:-1] - words.characters[words.doc_start]
+        offsets[words.doc_start == 0] += characters_before
+        pieces = []
+        first = 0
+        while own_start < len(words.table):
+            _, own_end = words.around(own_start, 0, piece_bytes // BYTES_PER_WORD)
+            first, end = words.around(own_start, MARGIN_TOKENS, own_end - own_start + MARGIN_TOKENS)
+            if end == len(words.table) and more is not None:  # Its right margin may be still to come.
+                characters_before = offsets[first]
                 break
-            pieces.append((first, own, own_end, end))
-            own = own_end
+            pieces.append((first, own_start, own_end, end))
+            own_start = own_end
         if pieces:
             firsts, own_starts, own_ends, ends = np.array(pieces).T
             text, tokens = words.passages(firsts, ends)
             owned = [words.bytes[edge] - words.bytes[firsts] for edge in (own_starts, own_ends)]
             yield pa.table([words.table["doc"].take(firsts), text, offsets[firsts], *owned, tokens], schema=DOCUMENTS)
-        held, own = [words.table[int(first) :]], own - first
+        held = [words.table[int(first) :]]
+        own_start -= first
 
 
-def read_conllu_examples(path: Path, *, encoding: str | None = None, labeled: bool = True) -> pa.Table:
+def _read_examples(stream: Stream) -> pa.Table:
     """Give EXAMPLES for the words that have `Sense=...` under MISC. Commas separate several senses."""
-    with open(path, "rb") as file:
-        stream = Stream(str(path), file, ReadOptions(encoding=encoding or "utf-8").encoding, refuse)
-        words = _Words(pa.concat_tables(read_words(stream)))
+    words = _Words(pa.concat_tables(read_words(stream)))
     marks = pc.struct_field(pc.extract_regex(words.table["misc"], SENSE), "sense")
-    at = np.flatnonzero(marks.is_valid().to_numpy())
-    if not len(at):
-        raise WsdError(f"{path}: no word has Sense=... in its last column")
-    firsts, ends = words.around(at, EXAMPLE_WINDOW, EXAMPLE_WINDOW + 1)
+    positions = np.flatnonzero(marks.is_valid().to_numpy())
+    if not len(positions):
+        raise stream.error("no word has Sense=... in its last column")
+    firsts, ends = words.around(positions, EXAMPLE_WINDOW, EXAMPLE_WINDOW + 1)
     text, tokens = words.passages(firsts, ends)
-    targets = words.table.take(at)
-    start = words.bytes[at] - words.bytes[firsts]
-    lines, stem = targets["line"].to_pylist(), re.sub(r"\s", "_", Path(path).stem)
+    targets = words.table.take(positions)
+    start = words.bytes[positions] - words.bytes[firsts]
+    lines = targets["line"].to_pylist()
+    stem = re.sub(r"\s", "_", PurePath(stream.name).stem)
     columns = {
-        "item": [None] * len(at),
+        "item": [None] * len(positions),
         "lemma": targets["lemma"],
-        "pos": [PARTS_OF_SPEECH.get(tag) for tag in targets["upos"].to_pylist()],
+        "pos": [POS_OF_UNIVERSAL_TAG.get(tag) for tag in targets["upos"].to_pylist()],
         "id": [f"{stem}:{line}" for line in lines],
         "text": text,
         "start": start,
         "end": start + targets["size"].to_numpy(),
-        "senses": pc.split_pattern(marks.take(at), ",") if labeled else [[]] * len(at),
-        "place": [f"{path}, line {line}" for line in lines],
-        "language": [None] * len(at),
+        "senses": pc.split_pattern(marks.take(positions), ","),
+        "place": [f"{stream.name}, line {line}" for line in lines],
+        "language": [None] * len(positions),
         "tokens": tokens,
     }
     return pa.table(columns, schema=EXAMPLES)
@@ -85,12 +87,13 @@ class _Words:
         self.characters = np.append(0, np.cumsum(pc.utf8_length(table["surface"]).to_numpy()))
         self.sentence_edges = np.append(np.flatnonzero(table["opens_sentence"].to_numpy()), len(table))
         docs = table["doc_line"].to_numpy()
-        self.doc_start, self.doc_end = np.searchsorted(docs, docs), np.searchsorted(docs, docs, "right")
+        self.doc_start = np.searchsorted(docs, docs)
+        self.doc_end = np.searchsorted(docs, docs, "right")
 
-    def around(self, at: np.ndarray | int, left: int, right: int) -> tuple:
-        """The whole sentences that cover from `at - left` up to `at + right`, within the document."""
-        first = np.maximum(at - left, self.doc_start[at])
-        end = np.minimum(at + max(right, 1), self.doc_end[at])
+    def around(self, positions: np.ndarray | int, left: int, right: int) -> tuple:
+        """The whole sentences that cover from `positions - left` up to `positions + right`, within the document."""
+        first = np.maximum(positions - left, self.doc_start[positions])
+        end = np.minimum(positions + max(right, 1), self.doc_end[positions])
         edges = self.sentence_edges
         return edges[np.searchsorted(edges, first, "right") - 1], edges[np.searchsorted(edges, end)]
 
@@ -106,3 +109,12 @@ class _Words:
         tokens = pa.StructArray.from_arrays(spans + fields, fields=list(GIVEN_TOKEN))
         text = pc.binary_join(pa.ListArray.from_arrays(edges, surface), pa.scalar("", pa.large_string()))
         return text, pa.ListArray.from_arrays(edges, tokens)
+
+
+FORMAT = Format(
+    "conllu",
+    endings=(".conllu",),
+    recognizes=lambda stream: OPENING.match(stream.sample),
+    read_corpus=lambda stream, request: read_conllu(stream, request.piece_bytes),
+    read_examples=_read_examples,
+)

@@ -11,6 +11,7 @@ from wsdgpu.core.schemas import DOCUMENTS, MARGIN_TOKENS
 
 PIECE_BYTES = 1 << 19
 MARGIN_BYTES = 1 << 16  # bounds the margin of text that has few spaces
+CHARACTER_SLACK = 8  # A piece's end and its margin's end may each move to the end of a character.
 
 
 class Piece(NamedTuple):
@@ -21,27 +22,53 @@ class Piece(NamedTuple):
     offset: int
     own_start: int
     own_end: int
+    carried: tuple[str | None, ...] = ()  # a value for each carried column, or none at all
 
 
-def cut_document(doc: str, blocks: Iterable[bytes], piece_bytes: int) -> Iterator[Piece]:
-    """Cut UTF-8 text into pieces that own about `piece_bytes` each."""
-    text, offset = b"", 0
-    start = own_start = 0  # the next piece in `text`, which has `offset` characters of the document before it
+def cut_document(
+    doc: str, blocks: Iterable[bytes], piece_bytes: int, carried: tuple[str | None, ...] = ()
+) -> Iterator[Piece]:
+    """Cut the blocks of one document's UTF-8 text into pieces that own about `piece_bytes` each."""
+    text = b""
+    offset = 0  # the characters of the document before the next piece
+    start = 0  # where the next piece starts in `text`
+    own_start = 0  # where the part that it owns starts
     for block in blocks:
-        text, own_start, start = text[start:] + block, own_start - start, 0
-        while len(text) > own_start + piece_bytes + MARGIN_BYTES + 8:
+        text = text[start:] + block
+        own_start -= start
+        start = 0
+        while len(text) > own_start + piece_bytes + MARGIN_BYTES + CHARACTER_SLACK:
             own_end = _next_character(text, own_start + piece_bytes)
-            yield Piece(doc, text[start : _margin_end(text, own_end)], offset, own_start - start, own_end - start)
+            end = _margin_end(text, own_end)
+            yield Piece(doc, text[start:end], offset, own_start - start, own_end - start, carried)
             next_start = _margin_start(text, start, own_end)
-            offset += len(text[start:next_start].decode())
-            start, own_start = next_start, own_end
-    yield Piece(doc, text[start:], offset, own_start - start, len(text) - start)
+            offset += _count_characters(text, start, next_start)
+            start = next_start
+            own_start = own_end
+    yield Piece(doc, text[start:], offset, own_start - start, len(text) - start, carried)
 
 
-def _next_character(text: bytes, at: int) -> int:
-    while at < len(text) and text[at] & 0xC0 == 0x80:
-        at += 1
-    return at
+def pieces_table(pieces: Sequence[Piece], carried: pa.Schema) -> pa.Table:
+    """Return some pieces as a table of DOCUMENTS, followed by the carried columns."""
+    docs, texts, offsets, own_starts, own_ends, carried_values = zip(*pieces, strict=True)
+    data = np.frombuffer(b"".join(texts), np.uint8)
+    columns = [strings(docs).cast(pa.string()), arrow_strings(data, offsets_of(list(map(len, texts))))]
+    columns += [arrow_numbers(np.array(values, np.int64)) for values in (offsets, own_starts, own_ends)]
+    columns.append(pa.nulls(len(pieces), DOCUMENTS.field("tokens").type))
+    for index, field in enumerate(carried):
+        columns.append(pa.array([values[index] if values else None for values in carried_values], field.type))
+    return pa.Table.from_arrays(columns, schema=pa.schema([*DOCUMENTS, *carried]))
+
+
+def _count_characters(text: bytes, start: int, end: int) -> int:
+    signed = np.frombuffer(text, np.int8)[start:end]
+    return int(np.count_nonzero(signed >= -64))  # The bytes below that continue a character.
+
+
+def _next_character(text: bytes, position: int) -> int:
+    while position < len(text) and text[position] & 0xC0 == 0x80:
+        position += 1
+    return position
 
 
 # Both margins take one more word, as the edge of the owned range may fall inside one.
@@ -55,10 +82,3 @@ def _margin_start(text: bytes, start: int, edge: int) -> int:
     limit = _next_character(text, max(start, edge - MARGIN_BYTES))
     beyond = text[limit:edge].rsplit(None, MARGIN_TOKENS + 1)[: -MARGIN_TOKENS - 1]
     return limit + sum(map(len, beyond))
-
-
-def pieces_table(pieces: Sequence[Piece]) -> pa.Table:
-    docs, texts, *places = zip(*pieces, strict=True)
-    text = arrow_strings(np.frombuffer(b"".join(texts), np.uint8), offsets_of(list(map(len, texts))))
-    columns = [strings(docs).cast(pa.string()), text, *map(arrow_numbers, np.array(places, np.int64))]
-    return pa.table([*columns, pa.nulls(len(pieces), DOCUMENTS.field("tokens").type)], schema=DOCUMENTS)

@@ -1,95 +1,167 @@
-"""The rows of a table as documents."""
+"""The rows of a table as a corpus: as documents, or as instances if the table names its own target words."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wsdgpu.core.arrays import string_bytes
-from wsdgpu.core.errors import WsdError
+from wsdgpu.core.arrays import arrow_numbers, numbers, string_bytes
+from wsdgpu.core.errors import InputError
 from wsdgpu.core.schemas import DOCUMENTS, EXAMPLES
 from wsdgpu.formats.documents.pieces import cut_document, pieces_table
+from wsdgpu.formats.examples import MAX_CONTEXT_CHARACTERS, Example, examples_table
+from wsdgpu.formats.read_options import ReadOptions
 from wsdgpu.formats.streams.losses import Loss, OnLoss
 from wsdgpu.formats.streams.stream import BLOCK_BYTES
-from wsdgpu.formats.tables.labeled_table import Columns, examples_from_table
+from wsdgpu.formats.tables.labeled_table import TARGET_FIELDS, Columns, names_targets, row_examples, wanted_columns
+from wsdgpu.formats.tables.rows import Row, Rows, Wanted, as_text, find_typed_columns, plain_type
+
+ROWS_TO_LOOK_AT = 100  # to tell whether a table names its own target words
+NO_COLUMNS = pa.schema([])
 
 
-class Rows(NamedTuple):
-    lines: np.ndarray
-    columns: Sequence[pa.Array]  # as ReadOptions.columns lists them: text, id, then the others
-    sheet: str = ""  # with a colon after it, in a workbook of several
-
-    @classmethod
-    def from_lists(cls, rows: Sequence[tuple[int, Sequence[str | bytes | None]]]) -> "Rows":
-        lines, cells = zip(*rows, strict=True)
-        # By way of binary, or Arrow would check bytes by making a `str` of up to four times their size.
-        columns = [pa.array(column, pa.large_binary()) for column in zip(*cells, strict=True)]
-        return cls(np.array(lines), [column.cast(pa.large_string()) for column in columns])
-
-    def ids(self, prefix: str) -> pa.Array:
-        """A row with no id is named by `prefix` and its line."""
-        ids = self.columns[1].cast(pa.string()).fill_null("")
-        places = pc.binary_join_element_wise(prefix + self.sheet, pa.array(self.lines).cast(pa.string()), "")
-        return pc.if_else(pc.equal(ids, ""), places, ids)
-
-    def carried(self, schema: pa.Schema) -> list[pa.Array]:
-        return [column.cast(field.type) for column, field in zip(self.columns[2:], schema, strict=False)]
-
-    @classmethod
-    def from_table(cls, lines: np.ndarray, table: pa.Table, positions: Sequence[int | None]) -> "Rows":
-        absent = pa.nulls(len(table), pa.string())
-        return cls(lines, [absent if at is None else table.column(at).combine_chunks() for at in positions])
+def corpus_columns(options: ReadOptions, targets: Columns | None = None) -> Wanted:
+    """Return what to read of a table in a corpus. With `targets`, that takes in the columns that point out words."""
+    required = [options.text_column, *([] if options.id_column == "id" else [options.id_column]), *options.carry]
+    optional = [options.id_column]
+    nested = [options.id_column, *options.carry]
+    if targets:
+        labeled = wanted_columns(targets, labeled=False)
+        pointing = [name for name in labeled.optional if name not in (targets.text, targets.id)]
+        required += targets.named(*TARGET_FIELDS)
+        optional += pointing
+        nested += pointing  # In a corpus, a column of such a name may hold anything.
+    nested = [name for name in nested if name != options.text_column]
+    if targets and targets.index:
+        nested.append(options.text_column)  # a list of tokens
+    return Wanted(list(dict.fromkeys(required)), optional, options.text_column, nested)
 
 
-def row_documents(rows: Rows, ids: pa.Array, carried: pa.Schema, piece_bytes: int) -> Iterator[pa.Table]:
-    """Give DOCUMENTS tables, with the carried columns at the end."""
-    text = rows.columns[0].cast(pa.large_string())
-    text = text.fill_null("") if text.null_count else text
-    sizes, zeros = pc.binary_length(text).to_numpy(), np.zeros(len(text), np.int64)
-    no_tokens = pa.nulls(len(text), DOCUMENTS.field("tokens").type)
-    table = pa.table(
-        [ids, text, zeros, zeros, sizes, no_tokens, *rows.carried(carried)], schema=pa.schema([*DOCUMENTS, *carried])
-    )
-    done = 0
-    for row in np.flatnonzero(sizes > piece_bytes).tolist():
-        yield table[done:row]
-        whole = string_bytes(text[row : row + 1])[0]
-        blocks = (whole[at : at + BLOCK_BYTES].tobytes() for at in range(0, len(whole), BLOCK_BYTES))
-        kept = table.columns[len(DOCUMENTS) :]
-        for piece in cut_document(table["doc"][row].as_py(), blocks, piece_bytes):
-            yield pa.table(
-                pieces_table([piece]).columns + [column[row : row + 1] for column in kept], schema=table.schema
-            )
-        done = row + 1
-    yield table[done:]
+def carried_schema(schema: pa.Schema, options: ReadOptions, file: str) -> pa.Schema:
+    """Return the names and types that the carried columns of some Arrow data have in the records."""
+    positions = find_typed_columns(schema, corpus_columns(options), file)
+    types = [plain_type(schema.field(positions[name]).type) for name in options.carry]
+    return pa.schema(zip(options.carried_names, types, strict=True))
 
 
-def row_examples(
-    rows: Rows, ids: pa.Array, carried: pa.Schema, columns: Columns, file: str, on_loss: OnLoss
-) -> Iterator[pa.Table]:
-    """Give EXAMPLES tables, with the carried columns at the end, for rows that end with `target_columns`."""
-    names = [columns.text, columns.id, *target_columns(columns)]
-    table = pa.table([rows.columns[0], ids, *rows.columns[2 + len(carried) :]], names)
-    kept = rows.carried(carried)
-    ranges = [(0, len(table))]
-    while ranges:
-        first, end = ranges.pop()
-        try:
-            examples = examples_from_table(table[first:end], columns, labeled=False)
-        except WsdError as error:
-            if end - first > 1:  # halve until the bad row stands alone
-                ranges += [((first + end) // 2, end), (first, (first + end) // 2)]
+@dataclass(frozen=True)
+class TableCorpus:
+    """Turns the rows of one table into tables of DOCUMENTS or EXAMPLES, followed by the carried columns."""
+
+    options: ReadOptions
+    carried: pa.Schema
+    piece_bytes: int
+    on_loss: OnLoss
+
+    def parts(self, table: Iterator[Rows], wanted: Wanted, targets: Columns | None) -> Iterator[pa.Table]:
+        """Yield the parts of a file, which is being read for `wanted`."""
+        table = map(self._with_text, table)
+        if targets:
+            first_parts = _first_parts(table)
+            if not names_targets(_first_rows(first_parts), self._with_own_names(targets)):
+                targets = None
+                wanted.optional = [self.options.id_column]
+            table = chain(iter(first_parts), table)
+            del first_parts  # so that they are let go once read
+        for rows in table:
+            if targets:  # These ids are the ones that `score` gives the same rows.
+                yield self.examples(rows, os.path.basename(rows.origin.file) + ":", targets)
             else:
-                on_loss(Loss(file, int(rows.lines[first]), "row", str(error).partition(": ")[2]))
-            continue
-        at = first - 1 + pc.replace_substring(examples["place"], "table, row ", "").cast(pa.int64()).to_numpy()
-        places = pa.array([f"{file}, line {line}" for line in rows.lines[at].tolist()], pa.string())
-        examples = examples.set_column(EXAMPLES.get_field_index("place"), "place", places)
-        values = [column.take(at) for column in kept]
-        yield pa.table(examples.columns + values, schema=pa.schema([*EXAMPLES, *carried]))
+                yield from self.documents(rows, rows.origin.file + ":")
+
+    def documents(self, rows: Rows, id_prefix: str) -> Iterator[pa.Table]:
+        """Yield a document for each row, in pieces if it is long. A row with no id is named by `id_prefix` and line."""
+        text = rows.column(self.options.text_column).cast(pa.large_string())
+        if text.null_count:
+            text = text.fill_null("")
+        sizes = numbers(pc.binary_length(text))
+        zeros = arrow_numbers(np.zeros(len(text), np.int64))
+        no_tokens = pa.nulls(len(text), DOCUMENTS.field("tokens").type)
+        ids = rows.ids(self.options.id_column, id_prefix)
+        carried = self.carried_columns(rows)
+        schema = pa.schema([*DOCUMENTS, *self.carried])
+        columns = [ids, text, zeros, zeros, arrow_numbers(sizes), no_tokens, *carried]
+        table = pa.Table.from_arrays(columns, schema=schema)
+        done = 0
+        for row in np.flatnonzero(sizes > self.piece_bytes).tolist():
+            yield table[done:row]
+            whole, _ = string_bytes(text[row : row + 1])
+            blocks = (whole[start : start + BLOCK_BYTES].tobytes() for start in range(0, len(whole), BLOCK_BYTES))
+            own_values = [column[row : row + 1] for column in carried]
+            for piece in cut_document(ids[row].as_py(), blocks, self.piece_bytes):
+                yield pa.Table.from_arrays(pieces_table([piece], NO_COLUMNS).columns + own_values, schema=schema)
+            done = row + 1
+        yield table[done:]
+
+    def examples(self, rows: Rows, id_prefix: str, targets: Columns) -> pa.Table:
+        """Return an example for each target of each row. A bad row is a loss."""
+        columns = self._with_own_names(targets)
+        ids = rows.ids(columns.id, id_prefix).to_pylist()
+        examples: list[Example] = []
+        source_rows: list[int] = []
+        for index, row in enumerate(rows):
+            try:
+                found = row_examples(row, ids[index].strip(), columns, labeled=False)
+            except InputError as error:
+                self.on_loss(Loss(row.place.file, row.place.line, "row", error.cause))
+                continue
+            examples += [example._replace(senses=[]) for example in found]
+            source_rows += [index] * len(found)
+        indices = arrow_numbers(np.array(source_rows, np.int64))
+        carried = [column.take(indices) for column in self.carried_columns(rows)]
+        return pa.table(examples_table(examples).columns + carried, schema=pa.schema([*EXAMPLES, *self.carried]))
+
+    def carried_columns(self, rows: Rows) -> list[pa.Array]:
+        """Return the carried columns in the types that the records have. Raises InputError if one cannot be."""
+        columns = []
+        for name, field in zip(self.options.carry, self.carried, strict=True):
+            column = rows.column(name)
+            try:
+                columns.append((as_text(column) if field.type == pa.string() else column).cast(field.type))
+            except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+                cause = f"the column {name!r} holds {column.type}, where the first file's holds {field.type}"
+                raise InputError(rows.origin.file, None, cause) from None
+        return columns
+
+    def _with_own_names(self, targets: Columns) -> Columns:
+        return replace(targets, text=self.options.text_column, id=self.options.id_column)
+
+    def _with_text(self, rows: Rows) -> Rows:
+        text = rows.column(self.options.text_column)
+        if not text.null_count:
+            return rows
+        has_text = numbers(text.is_valid().cast(pa.uint8())) > 0
+        for line in rows.lines[~has_text].tolist():
+            self.on_loss(Loss(rows.origin.file, line, "row", f"no text under {self.options.text_column!r}"))
+        return rows.select(has_text)
 
 
-def target_columns(columns: Columns) -> tuple[str, ...]:
-    return columns.word, columns.pos, columns.start, columns.end
+def _first_parts(table: Iterator[Rows]) -> list[Rows]:
+    """Take parts until they hold ROWS_TO_LOOK_AT rows or a block of text, or the table ends."""
+    parts = []
+    count = 0
+    size = 0
+    for rows in table:
+        parts.append(rows)
+        count += len(rows)
+        size += sum(column.nbytes for column in rows.columns.values())
+        if count >= ROWS_TO_LOOK_AT or size >= BLOCK_BYTES // 4:
+            break
+    return parts
+
+
+def _first_rows(parts: Iterable[Rows]) -> list[Row]:
+    """The rows to look at. A text that is too long to be a context is cut, as it would cost much as a `str`."""
+    first_rows: list[Row] = []
+    for rows in parts:
+        count = ROWS_TO_LOOK_AT - len(first_rows)
+        columns = {name: as_text(column[:count]) for name, column in rows.columns.items()}
+        for name, column in columns.items():
+            if column.nbytes > 4 * BLOCK_BYTES:
+                columns[name] = pc.utf8_slice_codeunits(column, 0, MAX_CONTEXT_CHARACTERS)
+        first_rows += Rows(rows.origin, rows.lines[:count], columns)
+    return first_rows

@@ -16,6 +16,7 @@ from wsdgpu.core.arrays import strings
 from wsdgpu.core.errors import WsdError
 from wsdgpu.formats.examples import HEAD_TAG
 from wsdgpu.formats.streams.sources import PathLike
+from wsdgpu.formats.tables.files import read_rows
 from wsdgpu.formats.tables.labeled_table import (
     DEFAULT_COLUMNS,
     FORMULA_OPENING,
@@ -25,7 +26,7 @@ from wsdgpu.formats.tables.labeled_table import (
     Columns,
     examples_from_table,
 )
-from wsdgpu.formats.tables.rows import arrow_rows, read_rows
+from wsdgpu.formats.tables.rows import Wanted, each_row, rows_of_arrow
 from wsdgpu.formats.writers.outputs import TABLE_TO_FILL_IN, Output
 from wsdgpu.formats.writers.parquet import write_parquet
 from wsdgpu.formats.writers.records import write_jsonl
@@ -76,9 +77,9 @@ def suggested_examples(source: Path | pa.Table, columns: Columns, encoding: str 
     names, texts = [RANK, columns.text], []
     with suppress(WsdError):  # It lacks those columns. Reading it as labeled data reports all else.
         if isinstance(source, pa.Table):
-            rows = arrow_rows(source.column_names, source.to_batches(), "table", names, ())
+            rows = each_row([rows_of_arrow(source, Wanted(names), "table")])
         else:
-            rows = read_rows(source, names, encoding=encoding) if source.suffix.lower() in _WRITERS else iter(())
+            rows = read_rows(source, names, encoding=encoding)
         texts = [cells[columns.text] for _, cells in rows if cells[RANK] and HEAD_TAG.search(cells[columns.text])]
     return examples_from_table(pa.table({"text": strings(texts)}), labeled=False)
 
