@@ -18,6 +18,7 @@ _HOMES = {
     "label": "labeling.api",
     "label_corpus": "labeling.corpus",
     "open_device": "core.choosing_device",
+    "read_texts": "formats.texts",
     "score": "evaluation.scorer",
     "suggest": "analysis.suggesting.api",
     "train": "training.api",

@@ -38,7 +38,7 @@ def test_answers_from_another_inventory_get_a_warning(run):
 
 
 @pytest.mark.parametrize(
-    ("key", "message"), [("other.key", "no answer is to an instance"), ("lost", "wsdgpu: lost: No such file")]
+    ("key", "message"), [("other.key", "no answer is to an instance"), ("lost", "wsdgpu: lost: no such file")]
 )
 def test_mistakes_get_one_line(run, key, message):
     result = run(key)

@@ -1,7 +1,7 @@
 """Reading a corpus of any size as batches of documents."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import pyarrow as pa
 
@@ -15,7 +15,7 @@ from wsdgpu.formats.streams.losses import Loss, LossError, OnLoss, refuse
 from wsdgpu.formats.streams.sources import PathLike, Source, find_sources
 from wsdgpu.formats.streams.stream import Stream, open_stream
 from wsdgpu.formats.tables.corpus_rows import TableCorpus, carried_schema, corpus_columns
-from wsdgpu.formats.tables.labeled_table import Columns
+from wsdgpu.formats.tables.labeled_table import DEFAULT_COLUMNS, Columns
 
 OnProgress = Callable[[int], object]  # takes the number of further bytes read, as they lie on disk
 
@@ -51,6 +51,11 @@ class Reader:
         if carried is None:
             carried = pa.schema([(name, pa.string()) for name in options.carried_names])
         return cls(options, carried, targets)
+
+    def description(self) -> list[dict[str, object]]:
+        """Return the options as a folder of shards stores them. The same options keep their form in every release."""
+        targets = {field: name for field, name in asdict(self.targets or DEFAULT_COLUMNS).items() if name}
+        return [{**asdict(self.options), "target_columns": []}, targets]
 
     def batches(
         self, sources: Iterable[Source], batch_bytes: int, on_loss: OnLoss, on_progress: OnProgress | None = None
