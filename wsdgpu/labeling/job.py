@@ -12,7 +12,6 @@ from wsdgpu.core.device import Device
 from wsdgpu.core.errors import WsdError
 from wsdgpu.formats.corpus import Reader
 from wsdgpu.formats.streams.sources import Source
-from wsdgpu.formats.tables.labeled_table import DEFAULT_COLUMNS
 from wsdgpu.labeling.engine import Engine
 from wsdgpu.labeling.labeler import Labeler
 from wsdgpu.labeling.options import LabelOptions
@@ -55,7 +54,7 @@ class Job:
             "model": self.model_digest,
             "built-in model": model_digest(None) if self.options.all_words else None,
             "inputs": {"files": len(sources), "digest": files.hexdigest()},
-            "reading options": [asdict(self.reader.options), asdict(self.reader.targets or DEFAULT_COLUMNS)],
+            "reading options": self.reader.description(),
             "labeling options": asdict(self.options),
             "shard size": shard_bytes,
         }
