@@ -18,6 +18,8 @@ I64: TypeAlias = Annotated[Any, "int64", 1]
 F32: TypeAlias = Annotated[Any, "float32", 1]
 F64: TypeAlias = Annotated[Any, "float64", 1]
 I8x2: TypeAlias = Annotated[Any, "int8", 2]
+I16x2: TypeAlias = Annotated[Any, "int16", 2]
+I16x3: TypeAlias = Annotated[Any, "int16", 3]
 I32x2: TypeAlias = Annotated[Any, "int32", 2]
 I64x2: TypeAlias = Annotated[Any, "int64", 2]
 F32x2: TypeAlias = Annotated[Any, "float32", 2]
@@ -26,6 +28,7 @@ F32x2: TypeAlias = Annotated[Any, "float32", 2]
 # An unsigned index spares the check for a negative one.
 uint8: Any = np.uint8
 uint32: Any = np.uint32
+int16: Any = np.int16
 int32: Any = np.int32
 int64: Any = np.int64
 uint64: Any = np.uint64

@@ -14,6 +14,15 @@ Pack: TypeAlias = Any
 WIDEST_PACK = 8
 # `top_class` chooses among this many classes at a time.
 CLASS_GROUP = 32
+# `find_among` may read this many keys past those that it searches.
+KEYS_AT_ONCE = 16
+# An entry of `add_weighted_rows` holds a row's number above this many bits, and the place of its weight within them.
+WEIGHT_BITS = 6
+# The lengths of the rows in dot products are multiples of this.
+DOT_STEP = 32
+# `multiply_tile` gives this many rows and columns of a matrix product.
+TILE_ROWS = 6
+TILE_COLUMNS = 64
 
 
 def pack_size() -> int:
@@ -29,7 +38,7 @@ def load(array: Any, at: int) -> Pack:
 
 
 def store(array: Any, at: int, pack: Pack) -> None:
-    """Write a pack at a flat index of a float32 array."""
+    """Write a pack at a flat index of a float32 array, or of an int16 array, which drops the fractions."""
 
 
 def add_to(array: Any, at: int, pack: Pack) -> None:
@@ -38,6 +47,10 @@ def add_to(array: Any, at: int, pack: Pack) -> None:
 
 def prefetch(array: Any, at: int) -> None:
     """Start fetching a flat index into the cache. The GPU hides that wait behind other threads instead."""
+
+
+def prefetch_run(array: Any, start: int, count: int) -> None:
+    """Like `prefetch`, for `count` elements from a flat index on. Neither minds the end of the array."""
 
 
 def multiply_add(a: Pack, b: Pack, c: Pack) -> Pack:
@@ -116,4 +129,56 @@ def top_class(weights: Any, rows: Any, count: int, group: int, allowed: int) -> 
     """Sum `count` rows of int8 weights, packed into int64, over one group of classes.
 
     Among the classes whose bit is set in `allowed`, return the largest `sum * CLASS_GROUP + class`.
+    """
+
+
+def find_among(keys: Any, start: int, stop: int, key: int) -> int:
+    """The first place from `start` up to `stop` at which a uint32 array holds a key, or -1. For short stretches."""
+
+
+# The primitives below work on whole rows. All lanes of a warp call them together, and `lane` is the caller's number in
+# its warp. What they write, the other lanes see after `sync`.
+
+
+def append_valid(array: Any, count: int, value: int, lane: int) -> int:
+    """Append each lane's value, unless it is negative, to the `count` values of a shared array. Return the new count.
+
+    Values go in the order of the lanes. The array needs room for one value more than it gets.
+    """
+
+
+def add_weighted_rows(
+    table: Any, entries: Any, count: int, weights: Any, first: int, width: int, lane: int, out: Any
+) -> Any:
+    """Add up rows of an int8 matrix, each times a float32 weight. See WEIGHT_BITS for the `count` int32 `entries`.
+
+    The sums of `width` columns from column `first` on go to the start of `out`. `width` is a multiple of WIDEST_PACK.
+    Returns this lane's share of the sum of their squares.
+    """
+
+
+def add_rows(table: Any, rows: Any, count: int, lane: int, out: Any) -> None:
+    """Add up `count` rows of an int8 matrix into the float32 array `out`.
+
+    `rows` is int32, `count` is at most 255, and the matrix's width is a multiple of DOT_STEP.
+    """
+
+
+def dot_floats(table: Any, row: int, vector: Any, lane: int) -> Any:
+    """This lane's float32 share of the dot product of a row of an int8 matrix with a float32 vector."""
+
+
+def dot_integers(left: Any, left_row: int, right: Any, right_row: int, lane: int) -> Any:
+    """This lane's share of the dot product of rows of two int16 matrices, as a float32.
+
+    The product of the rows' Euclidean lengths must be below 2^31.
+    """
+
+
+def multiply_tile(left: Any, rows: Any, panels: Any, panel: int, lane: int, out: Any) -> None:
+    """Multiply TILE_ROWS rows of the int16 matrix `left`, whose numbers are in the int32 array `rows`, by a panel.
+
+    A panel is TILE_COLUMNS columns of an int16 matrix, with its rows interleaved in pairs: row `k` of column `c` is
+    `panels[panel, k // 2, 2 * c + k % 2]`. The sums are exact, and must fit in int32. They go to the float32 array
+    `out`, row after row.
     """

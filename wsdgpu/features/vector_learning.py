@@ -15,7 +15,7 @@ from wsdgpu.core.errors import WsdError
 from wsdgpu.features.vectors import WordVectors, unit_rows
 from wsdgpu.text.examples import batches
 from wsdgpu.text.pipeline import Pipeline
-from wsdgpu_kernels.features import vectors as kernels
+from wsdgpu_kernels.features import vector_counts as kernels
 
 DIMENSIONS, MOST_WORDS, LEAST_COUNT = 160, 50_000, 5
 MOST_TOKENS = 200_000_000  # Reading stops here.
@@ -83,7 +83,7 @@ def _ranked_lemmas(pipeline: Pipeline, corpus: Iterable[pa.Table]) -> tuple[np.n
         for _, passages in batches(pipeline, documents):
             pipeline.tag(passages, passages.sentence_start[:-1], passages.sentence_start[1:])
             lemmas, limits = passages.tokens.lemma, xp.empty(len(passages.start), np.uint8)
-            device.run(kernels.common_limits, len(limits), passages.tokens, limits)
+            device.run(kernels.first_topical_ranks, len(limits), passages.tokens, limits)
             first = first_equal(device, lemmas, device.put([0, len(lemmas)], np.int64))
             is_first = first == xp.arange(len(first))
             parts.append(

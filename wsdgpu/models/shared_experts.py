@@ -1,27 +1,37 @@
-"""The weights of an all-words model, as it stores them and as a device applies them."""
+"""The weights of an all-words model, as it stores them and as a device applies them.
+
+`wsdgpu_kernels.models.shared_experts` says how a sense is scored, and what the view and the folded rows are.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from wsdgpu.core.arrays import index_runs, lookup_table, offsets_of, runs_of
+from wsdgpu.core.arrays import offsets_of
 from wsdgpu.core.device import Array, Device
 from wsdgpu.features import sparse
-from wsdgpu.features.vectors import SUMS, VectorFeatures, WordVectors
+from wsdgpu.features.vectors import INTEGER_LENGTH, INTEGER_SCALE, SUMS, VectorFeatures, WordVectors
 from wsdgpu.lexicon.sense_index import POS, SenseIndex
+from wsdgpu.models.folding import SenseFolder
+from wsdgpu.models.products import Matrices, round_up
+from wsdgpu.models.sorted_keys import are_sorted, put_sorted_keys, room_for_rows
 from wsdgpu.text.tokenizer import Passages
-from wsdgpu_kernels.core import hashing
 from wsdgpu_kernels.models import shared_experts as kernels
+from wsdgpu_kernels.models.shared_experts import LINEAR_SIZE, Prediction
+from wsdgpu_kernels.models.sorted_keys import SHORT_KEY_SHIFT, find_features
+from wsdgpu_kernels.primitives import DOT_STEP, WIDEST_PACK
 from wsdgpu_kernels.text.annotated import Occurrences
 
-# A slice of occurrences has one for this many bytes of a batch, which keeps its dense block in a CPU's cache.
-BYTES_PER_OCCURRENCE = 1024
+# A batch is scored in slices, with an occurrence for this many of its bytes. On a CPU a slice is large enough for
+# words to repeat in it, and small enough for its features to stay in the cache.
+BYTES_PER_OCCURRENCE = 256
 # The first numbers of a vector say nearly all that a near neighbor tells, at a fraction of the work.
 NEAR_SIZE = 64
 
 
 def short_keys(keys: np.ndarray) -> np.ndarray:
-    return (keys >> kernels.SHORT_KEY_SHIFT).astype(np.uint32)
+    """The 32 bits of features' hashes that a model stores."""
+    return (keys >> SHORT_KEY_SHIFT).astype(np.uint32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,79 +42,127 @@ class SharedExperts:
     biases: np.ndarray  # float16, for each sense of the index
     vectors: np.ndarray  # int8, for each sense of the words with an expert
     projections: np.ndarray  # float16, from the dense block to the view, for each part of speech
-    shared_keys: np.ndarray
-    shared_rows: np.ndarray  # int8: what each of those features adds to the view
-    keys: np.ndarray  # the features that each word has weights for
-    key_counts: np.ndarray
-    weights: np.ndarray  # int8, for each of those and each sense
-    scales: np.ndarray  # of `shared_rows` and `weights`
+    shared_keys: np.ndarray  # the features that move the view, whatever the word; sorted
+    shared_rows: np.ndarray  # int8: what each of those adds to the view
+    keys: np.ndarray  # the features that each word has weights for; sorted within each word
+    key_counts: np.ndarray  # for each word
+    weights: np.ndarray  # int8, for each of those features and each sense
+    scales: np.ndarray  # what 1 stands for in `shared_rows`, and in `weights`
 
     def is_sound(self, index: SenseIndex, vectors: WordVectors) -> bool:
         """Whether kernels, which check no index, can run on these arrays."""
-        senses, (_, depth, size) = index.sense_counts.astype(np.int64), self.projections.shape
+        senses = index.sense_counts.astype(np.int64)
+        _, depth, view_size = self.projections.shape
         expected = (
             (self.has_expert, np.bool_, (len(index),)),
             (self.biases, np.float16, (senses.sum(),)),
-            (self.vectors, np.int8, (senses[self.has_expert].sum(), size)),
-            (self.projections, np.float16, (len(POS), depth, size)),
+            (self.vectors, np.int8, (senses[self.has_expert].sum(), view_size)),
+            (self.projections, np.float16, (len(POS), depth, view_size)),
             (self.shared_keys, np.uint32, (len(self.shared_keys),)),
-            (self.shared_rows, np.int8, (len(self.shared_keys), size)),
+            (self.shared_rows, np.int8, (len(self.shared_keys), view_size)),
             (self.key_counts, np.uint32, (len(index),)),
             (self.keys, np.uint32, (self.key_counts.sum(),)),
             (self.weights, np.int8, ((self.key_counts * senses).sum(),)),
             (self.scales, np.float32, (2,)),
         )
         return bool(
-            all((array.dtype, array.shape) == (kind, shape) for array, kind, shape in expected)
-            and size % kernels.TILE_COLUMNS == 0
+            all(array.dtype == dtype and array.shape == shape for array, dtype, shape in expected)
+            and view_size % DOT_STEP == 0
+            and LINEAR_SIZE < view_size <= kernels.MOST_VIEW_SIZE
             and NEAR_SIZE <= vectors.values.shape[1] == depth - (len(SUMS) - 1) * NEAR_SIZE
-            and max(len(self.shared_keys), self.key_counts.max()) <= hashing.VALUE_MASK
+            and max(len(self.shared_keys), len(self.keys)) < np.iinfo(np.int32).max
+            and are_sorted(self.shared_keys, np.array([len(self.shared_keys)]))
+            and are_sorted(self.keys, self.key_counts)
             and all(np.isfinite(array).all() for array in (self.biases, self.projections, self.scales))
         )
 
 
 class SharedPredictor:
+    """An all-words model on a device. Several threads may share one."""
+
     def __init__(self, device: Device, stored: SharedExperts, index: SenseIndex, vectors: WordVectors) -> None:
-        put, senses, (_, depth, size) = device.put, index.sense_counts.astype(np.int64), stored.projections.shape
-        self.device, self._senses, self._size = device, put(senses), size
+        self.device = device
         self._dense = VectorFeatures(device, vectors, NEAR_SIZE)
-        self._group = put(np.where(stored.has_expert, index.pos, len(POS)), np.int64)
-        panels = stored.projections.reshape(len(POS), depth, -1, kernels.TILE_COLUMNS).transpose(0, 2, 1, 3)
-        self._projections = [device.put_aligned(one.astype(np.float32).ravel()) for one in panels]
-        shared, own = (
-            put(keys).astype(np.int64) << kernels.SHORT_KEY_SHIFT for keys in (stored.shared_keys, stored.keys)
-        )
-        self._scorer = kernels.Scorer(
-            put(index.first_sense),
-            put(stored.biases, np.float32),
-            put(offsets_of(senses * stored.has_expert)),
-            put(stored.vectors),
-            lookup_table(device, shared, spare=4),
-            put(stored.shared_rows),
-            float(stored.scales[0]),
-            index_runs(device, runs_of(device, own, put(offsets_of(stored.key_counts)))),
-            put(offsets_of(senses * stored.key_counts)),
-            put(stored.weights),
-            float(stored.scales[1]),
-        )
+        self._depth = round_up(self._dense.width, DOT_STEP)
+        self._pos = device.put(index.pos, np.int64)
+        self._has_expert = device.put(stored.has_expert)
+        self._sense_counts = device.put(index.sense_counts)
+        biases = np.pad(stored.biases.astype(np.float32), (0, WIDEST_PACK))
+        self._senses = kernels.Senses(device.put(index.first_sense), device.put(biases))
+
+        self._experts = _put_experts(device, stored, index)
+        self._shared_keys = put_sorted_keys(device, stored.shared_keys, np.array([len(stored.shared_keys)]))
+        self._own_keys = put_sorted_keys(device, stored.keys, stored.key_counts)
+
+        # With these rows of zeros, it does not matter what the dense block holds past its width.
+        padding = [(0, 0), (0, self._depth - self._dense.width), (0, 0)]
+        projections = np.pad(stored.projections.astype(np.float32), padding) / INTEGER_SCALE
+        self._hidden = Matrices(device, projections[:, :, LINEAR_SIZE:], INTEGER_LENGTH)
+        self._folder = SenseFolder(device, self._experts, index, stored.has_expert, projections[:, :, :LINEAR_SIZE])
 
     def __call__(self, passages: Passages, occurrences: Occurrences, word: Array) -> Array:
-        """A row for each annotated occurrence of a word, with zeros past that word's senses."""
-        device, xp, group = self.device, self.device.xp, self._group[word]
-        out = xp.zeros((len(word), int(self._senses[word].max())), np.float32)
-        step, dense = max(device.batch_bytes // BYTES_PER_OCCURRENCE, 1), self._dense.within(passages)
-        for pos, projection in enumerate(self._projections):
-            places = xp.flatnonzero(group == pos)
-            for start in range(0, len(places), step):
-                chosen = occurrences.take(place := places[start : start + step])
-                views = xp.empty((len(place), self._size), np.float32)
-                tiles = -(-len(place) // kernels.TILE_ROWS)
-                device.run(kernels.project, tiles, dense(chosen), projection, views)
-                self._score(word[place], sparse.extract(device, passages, chosen, near=True), views, place, out)
-        place = xp.flatnonzero(group == len(POS))
-        nothing = sparse.PaddedRows(xp.zeros((0, 0), np.int64), xp.zeros(0, np.int64))
-        self._score(word[place], nothing, xp.zeros((0, 0), np.float32), place, out)
+        """The probabilities of all senses: a row for each occurrence, with zeros past its word's senses."""
+        return self.predict(passages, occurrences, word, all_senses=True).probabilities
+
+    def predict(
+        self, passages: Passages, occurrences: Occurrences, word: Array, *, all_senses: bool = False
+    ) -> Prediction:
+        """Choose a sense for each of some annotated occurrences, given its word's place in the index.
+
+        With `all_senses`, the prediction also holds the probability of every sense.
+        """
+        xp = self.device.xp
+        count = len(word)
+        widest = int(self._sense_counts[word].max()) if all_senses and count else 0
+        out = Prediction(xp.empty(count, np.int32), xp.empty(count, np.float32), xp.zeros((count, widest), np.float32))
+        has_expert = self._has_expert[word]
+        others = xp.flatnonzero(~has_expert)
+        self.device.run(kernels.score_by_biases, len(others), self._senses, word[others], others, out)
+        places = xp.flatnonzero(has_expert)
+        self._score(passages, occurrences.take(places), word[places], places, out)
         return out
 
-    def _score(self, word: Array, rows: sparse.PaddedRows, views: Array, place: Array, out: Array) -> None:
-        self.device.run(kernels.score, len(word), self._scorer, word, *rows, views, place, out)
+    def _score(self, passages: Passages, occurrences: Occurrences, word: Array, places: Array, out: Prediction) -> None:
+        """Score occurrences of words that have an expert, into some rows of `out`."""
+        device = self.device
+        folded = self._folder.including(word)
+        token_entries = self._dense.look_up(passages, occurrences)
+        slice_size = max(device.batch_bytes // BYTES_PER_OCCURRENCE, 1)
+        room = min(slice_size, len(word))
+        dense = device.zeros(room * self._depth, np.int16).reshape(room, self._depth)
+        found = (room_for_rows(device, room), room_for_rows(device, room))
+        for start in range(0, len(word), slice_size):
+            rows = slice(start, start + slice_size)
+            chosen = occurrences.take(rows)
+            order = self._by_word(word[rows])
+            words = word[rows][order]
+
+            features = sparse.extract(device, passages, chosen, near=True)
+            device.run(find_features, len(words), self._shared_keys, self._own_keys, *features, order, words, *found)
+
+            self._dense.write_integers(passages, chosen, token_entries, dense)
+            hidden = self._hidden.multiply(dense, order, self._pos[words])
+
+            contexts = kernels.Contexts(*found, dense, order, hidden, self._hidden.step)
+            model = (self._senses, self._experts, folded)
+            device.run(kernels.score, len(words), *model, contexts, words, places[rows][order], out)
+
+    def _by_word(self, word: Array) -> Array:
+        """The order that sorts some words by part of speech, and brings equal ones together."""
+        xp = self.device.xp
+        # Sorting numbers that end in their places is several times as fast as `argsort`.
+        sort_keys = (self._pos[word] * len(self._pos) + word) << 32 | xp.arange(len(word))
+        return xp.sort(sort_keys) & 0xFFFFFFFF
+
+
+def _put_experts(device: Device, stored: SharedExperts, index: SenseIndex) -> kernels.Experts:
+    sense_counts = index.sense_counts.astype(np.int64)
+    return kernels.Experts(
+        first_vector=device.put(offsets_of(sense_counts * stored.has_expert)),
+        vectors=device.put(stored.vectors),
+        shared_rows=device.put_aligned(stored.shared_rows),
+        shared_step=float(stored.scales[0]),
+        first_weight=device.put(offsets_of(sense_counts * stored.key_counts)),
+        weights=device.put(np.pad(stored.weights, (0, WIDEST_PACK))),
+        weight_step=float(stored.scales[1]),
+    )

@@ -1,129 +1,219 @@
-"""A dense block for each occurrence: weighted sums of its neighbors' word vectors, each scaled to a set length."""
+"""A dense block for each occurrence: weighted sums of its neighbors' word vectors, each scaled to a set length.
+
+A word's *rank* is its row among the vectors, which are sorted by falling frequency. A neighbor's *entry* holds its rank
+and its distance from the occurrence, as `add_weighted_rows` takes them.
+"""
 
 import math
 from typing import Any, NamedTuple
 
 from wsdgpu_kernels.core.hashing import MISSING, below, find
-from wsdgpu_kernels.features.templates import LARGE_SPAN, LARGE_WINDOW, is_content
-from wsdgpu_kernels.kernel import (
-    F32,
-    I32,
-    I64,
-    U8,
-    F32x2,
-    I8x2,
-    I32x2,
-    float32,
-    int32,
-    int64,
-    per_item,
-    per_warp,
-    uint64,
-)
-from wsdgpu_kernels.learners.linear import ONE, ZERO
+from wsdgpu_kernels.features.templates import LARGE_SPAN, LARGE_WINDOW, is_between, is_content, topic_window
+from wsdgpu_kernels.kernel import F32, I32, I64, F32x2, I8x2, I16x2, I32x2, float32, int32, int64, per_warp, uint64
 from wsdgpu_kernels.primitives import (
-    Pack,
-    atomic_add,
+    WEIGHT_BITS,
+    add_weighted_rows,
+    append_valid,
     load,
-    local_array,
     pack_size,
-    pack_sum,
     prefetch,
-    splat,
+    prefetch_run,
+    shared_array,
     store,
+    sync,
     warp_sum,
 )
 from wsdgpu_kernels.text.annotated import Occurrences, Tokens
-from wsdgpu_kernels.text.tagset import (
-    ADJECTIVE,
-    ADVERB,
-    CASE,
-    COMPLEMENT,
-    COMPOUND,
-    CONJUNCT,
-    DETERMINER,
-    OBJECT,
-    OBLIQUE,
-    PARTICLE,
-    SUBJECT,
-    UNTAGGED,
-)
+from wsdgpu_kernels.text.tagset import UNTAGGED
 
-# What a neighbor can be, as bits. Those from IN_SENTENCE on hold only in the occurrence's sentence.
-LEFT, RIGHT, CONTENT, IN_SENTENCE, OBJECT_LIKE, FUNCTION, LINKED = (1 << bit for bit in range(7))
-OBJECT_RELATIONS = 1 << OBJECT | 1 << ADJECTIVE | 1 << COMPOUND
-FUNCTION_RELATIONS = 1 << CASE | 1 << PARTICLE | 1 << DETERMINER | 1 << ADVERB
-LINK_RELATIONS = OBJECT_RELATIONS | 1 << SUBJECT | 1 << OBLIQUE | 1 << COMPLEMENT | 1 << CONJUNCT
 # The commonest words say nothing about a topic. Tags rule most of them out, which leaves little but "be" and "have".
-COMMON_WITH_TAGS, COMMON_WITHOUT = 13, 60
+COMMON_WITH_TAGS = 13
+COMMON_WITHOUT_TAGS = 60
+# The rows of `token_entries`: for sums that take any word, and for those that take only topical ones.
+ANY_WORD = 0
+TOPICAL_WORD = 1
+# In `Sums.relations`, this bit stands for the occurrence's own head. The lower ones are relations of its dependents.
+HEAD_BIT = 32
+# A sum is made this many columns at a time.
+CHUNK = 512
+# How many tokens ahead a CPU starts to fetch a word's slot.
+LOOKAHEAD = 16
+# Keeps the scale of a sum of no vectors finite.
+LEAST_SQUARE = float32(1e-6)
 
 
 class Vocabulary(NamedTuple):
-    slots: I64
-    vectors: I8x2  # the most frequent word first
+    """Word vectors on a device."""
+
+    slots: I64  # a hash table from words to ranks
+    vectors: I8x2  # [words, size]
 
 
 class Sums(NamedTuple):
-    """Which neighbors each sum takes, with what weight by distance, and how long it is made."""
+    """Which neighbors each sum takes, and what it makes of them. Each array has a row for each sum."""
 
-    needs: I64
-    weights: F32x2  # zero past a sum's reach
-    length: F32
-    first_column: I64  # and the width of the block. A sum may take just the first numbers of each vector
-
-
-def common_limit(tokens: Tokens, at: int) -> int:
-    limit = COMMON_WITHOUT if tokens.tag[uint64(at)] == UNTAGGED else COMMON_WITH_TAGS
-    return limit * int64(is_content(tokens, at))
-
-
-def traits(tokens: Tokens, occurrences: Occurrences, row: int, at: int, rank: int) -> int:
-    first, last, limit = occurrences.first[row], occurrences.last[row], common_limit(tokens, at)
-    found = (LEFT if at < first else RIGHT) | CONTENT * (int64(limit > 0) & int64(limit <= rank))
-    if occurrences.sentence_start[row] <= at < occurrences.sentence_stop[row]:
-        relation = 1 << int64(tokens.relation[at]) if first <= at + int64(tokens.head[at]) <= last else 0
-        is_head = first + int64(tokens.head[first]) == at or last + int64(tokens.head[last]) == at
-        found |= IN_SENTENCE | (LINKED if is_head or relation & LINK_RELATIONS else 0)
-        found |= (OBJECT_LIKE if relation & OBJECT_RELATIONS else 0) | (
-            FUNCTION if relation & FUNCTION_RELATIONS else 0
-        )
-    return found
+    left_reach: I64  # in tokens
+    right_reach: I64
+    in_sentence: I64  # 1 if only the occurrence's own sentence counts
+    word_kind: I64  # ANY_WORD or TOPICAL_WORD
+    relations: I64  # if not 0, the bits of the syntactic links that count
+    weights: F32x2  # [sums, distances]
+    length: F32  # the Euclidean length that the sum is scaled to
+    first_column: I64  # [sums + 1]. A sum that is narrower than the vectors takes their first numbers
 
 
-def rank_of(tokens: Tokens, vocabulary: Vocabulary, known_ranks: I32, at: int) -> int:
-    """A token is near many occurrences. The first to ask notes its rank, and any that race with it note the same."""
-    if not known_ranks[uint64(at)]:
-        rank = find(vocabulary.slots, 0, len(vocabulary.slots), tokens.lemma[at])
-        rank = find(vocabulary.slots, 0, len(vocabulary.slots), tokens.word[at]) if rank == MISSING else rank
-        for line in range(0, vocabulary.vectors.shape[1], 64):
-            prefetch(vocabulary.vectors, rank * vocabulary.vectors.shape[1] + line)
-        known_ranks[at] = rank + 1 - MISSING
-    return int64(known_ranks[uint64(at)]) - 1 + MISSING
+class Room(NamedTuple):
+    """The memory that an occurrence's lanes share."""
+
+    links: I32  # [LARGE_SPAN]
+    entries: I32  # [LARGE_SPAN]
+    totals: F32  # [CHUNK]
 
 
-def weighted_sum(vectors: I8x2, starts: I64, weights: F32, count: int, packs: Any, out: F32x2, place: int) -> Pack:
-    """Return the sum's squares. Four packs at a time keep the adders busy."""
-    (k, width, step), square = packs, splat(ZERO)
-    while k + 3 * step < width:
-        a = b = c = d = splat(ZERO)
-        for neighbor in range(uint64(count)):
-            at, weight = starts[neighbor] + k, weights[neighbor]
-            a += load(vectors, at) * weight
-            b += load(vectors, at + step) * weight
-            c += load(vectors, at + 2 * step) * weight
-            d += load(vectors, at + 3 * step) * weight
-        for total in (a, b, c, d):
-            store(out, place + k, total)
-            square += total * total
-            k += step
-    while k < width:
-        a = splat(ZERO)
-        for neighbor in range(uint64(count)):
-            a += load(vectors, starts[neighbor] + k) * weights[neighbor]
-        store(out, place + k, a)
-        square += a * a
-        k += step
-    return square
+def first_topical_rank(tokens: Tokens, at: int) -> int:
+    """The rank from which on a token's word would be topical, or 0 if it never is."""
+    rank = COMMON_WITHOUT_TAGS if tokens.tag[uint64(at)] == UNTAGGED else COMMON_WITH_TAGS
+    return rank * int64(is_content(tokens, at))
+
+
+@per_warp
+def look_up(
+    row: int,
+    lane: int,
+    lanes: int,
+    tokens: Tokens,
+    occurrences: Occurrences,
+    vocabulary: Vocabulary,
+    token_entries: I32x2,
+) -> None:
+    """Find the vectors of the tokens around an occurrence: by lemma or, failing that, by word.
+
+    token_entries [2, tokens]: gets each token's entry at distance 0, which is negative if it has no vector.
+    """
+    start, stop = topic_window(occurrences, row)
+    if row > 0:
+        # Windows overlap, so leave out what the row before covers. Rows that still race write the same values.
+        covered_start, covered_stop = topic_window(occurrences, row - 1)
+        if covered_start <= start:
+            start = max(start, covered_stop)
+    slots = vocabulary.slots
+    for at in range(start + lane, stop, lanes):
+        prefetch(slots, below(tokens.lemma[uint64(min(at + LOOKAHEAD, len(tokens.lemma) - 1))], len(slots)))
+        rank = find(slots, 0, len(slots), tokens.lemma[uint64(at)])
+        if rank == MISSING:
+            rank = find(slots, 0, len(slots), tokens.word[uint64(at)])
+        least_rank = first_topical_rank(tokens, at)
+        is_topical = (least_rank > 0) & (rank >= least_rank)
+        token_entries[ANY_WORD, uint64(at)] = rank * 2**WEIGHT_BITS
+        token_entries[TOPICAL_WORD, uint64(at)] = (rank if is_topical else MISSING) * 2**WEIGHT_BITS
+
+
+def list_links(tokens: Tokens, first: int, last: int, start: int, stop: int, lane: int, lanes: int, links: I32) -> int:
+    """List the occurrence's head and dependents among some tokens, as places from `start`. Return their number."""
+    first_head = first + int64(tokens.head[uint64(first)])
+    last_head = last + int64(tokens.head[uint64(last)])
+    count = 0
+    for base in range(start, stop, lanes):
+        at = base + lane
+        place = MISSING
+        if at < stop:
+            is_linked = is_between(at + int64(tokens.head[uint64(at)]), first, last)
+            is_linked |= (at == first_head) | (at == last_head)
+            place = at - start if is_linked & (not is_between(at, first, last)) else MISSING
+        count = append_valid(links, count, place, lane)
+    return count
+
+
+def link_bits(tokens: Tokens, first: int, last: int, at: int) -> int:
+    """How a token is linked to an occurrence, as in `Sums.relations`."""
+    is_dependent = is_between(at + int64(tokens.head[uint64(at)]), first, last)
+    is_head = (first + int64(tokens.head[uint64(first)]) == at) | (last + int64(tokens.head[uint64(last)]) == at)
+    return int64(is_dependent) << int64(tokens.relation[uint64(at)]) | int64(is_head) << HEAD_BIT
+
+
+def append_run(known: I32, start: int, stop: int, origin: int, lane: int, lanes: int, entries: I32, count: int) -> int:
+    """Append the entries of a run of tokens, with their distances from `origin`. Return the new count."""
+    for base in range(start, stop, lanes):
+        at = base + lane
+        entry = int64(known[uint64(at)]) + abs(at - origin) if at < stop else MISSING
+        count = append_valid(entries, count, entry, lane)
+    return count
+
+
+def prefetch_next(row: int, occurrences: Occurrences, vectors: I8x2, token_entries: I32x2) -> None:
+    """Start fetching the vectors that the next occurrence's window has and this one's has not."""
+    if row + 1 < len(occurrences.first):
+        _, covered_stop = topic_window(occurrences, row)
+        start, stop = topic_window(occurrences, row + 1)
+        size = vectors.shape[1]
+        for at in range(max(start, covered_stop), stop):
+            rank = int64(token_entries[ANY_WORD, uint64(at)]) >> WEIGHT_BITS
+            prefetch_run(vectors, max(rank, 0) * size, 192)
+
+
+def write_sum(
+    vectors: I8x2, sums: Sums, part: int, count: int, room: Room, lane: int, lanes: int, out: Any, row: int
+) -> None:
+    """Add up the vectors of the first `count` entries, and write the sum at its set length."""
+    weights = sums.weights[uint64(part)]
+    width = sums.first_column[uint64(part + 1)] - sums.first_column[uint64(part)]
+    row_start = row * out.shape[1] + sums.first_column[uint64(part)]
+    squares = float32(0)
+    for column in range(0, width, CHUNK):
+        columns = min(width - column, CHUNK)
+        squares += add_weighted_rows(vectors, room.entries, count, weights, column, columns, lane, room.totals)
+    scale = sums.length[uint64(part)] / float32(math.sqrt(max(warp_sum(squares), LEAST_SQUARE)))
+    for column in range(0, width, CHUNK):
+        columns = min(width - column, CHUNK)
+        if width > CHUNK:  # Only the last chunk is still there.
+            add_weighted_rows(vectors, room.entries, count, weights, column, columns, lane, room.totals)
+        # A lane reads the very totals that it wrote.
+        for k in range(lane * pack_size(), columns, lanes * pack_size()):
+            store(out, row_start + column + k, load(room.totals, k) * scale)
+
+
+def write_block(
+    row: int,
+    lane: int,
+    lanes: int,
+    tokens: Tokens,
+    occurrences: Occurrences,
+    vectors: I8x2,
+    token_entries: I32x2,
+    sums: Sums,
+    room: Room,
+    out: Any,
+) -> None:
+    """Write all sums of one occurrence. The lanes first list a sum's neighbors together, and then share its columns."""
+    first = occurrences.first[row]
+    last = occurrences.last[row]
+    sentence_start = max(first - LARGE_WINDOW, occurrences.sentence_start[row])
+    sentence_stop = min(last + 1 + LARGE_WINDOW, occurrences.sentence_stop[row])
+    prefetch_next(row, occurrences, vectors, token_entries)
+    prefetch_run(out, (row + 1) * out.shape[1], out.shape[1])
+    link_count = list_links(tokens, first, last, sentence_start, sentence_stop, lane, lanes, room.links)
+    sync()
+    for part in range(len(sums.length)):
+        known = token_entries[uint64(sums.word_kind[part])]
+        count = 0
+        if sums.relations[part]:
+            for base in range(0, link_count, lanes):
+                entry = MISSING
+                if base + lane < link_count:
+                    at = sentence_start + int64(room.links[uint64(base + lane)])
+                    entry = int64(known[uint64(at)]) + max(first - at, at - last)
+                    entry = entry if link_bits(tokens, first, last, at) & sums.relations[part] else MISSING
+                count = append_valid(room.entries, count, entry, lane)
+        else:
+            start = sentence_start if sums.in_sentence[part] else occurrences.document_start[row]
+            stop = sentence_stop if sums.in_sentence[part] else occurrences.document_stop[row]
+            start = max(start, first - sums.left_reach[part])
+            stop = min(stop, last + 1 + sums.right_reach[part])
+            count = append_run(known, start, first, first, lane, lanes, room.entries, count)
+            count = append_run(known, last + 1, stop, last, lane, lanes, room.entries, count)
+        sync()
+        write_sum(vectors, sums, part, count, room, lane, lanes, out, row)
+        sync()
 
 
 @per_warp
@@ -133,58 +223,33 @@ def add_up(
     lanes: int,
     tokens: Tokens,
     occurrences: Occurrences,
-    vocabulary: Vocabulary,
-    known_ranks: I32,
+    vectors: I8x2,
+    token_entries: I32x2,
     sums: Sums,
     out: F32x2,
 ) -> None:
-    first, last, size = occurrences.first[row], occurrences.last[row], vocabulary.vectors.shape[1]
-    start = max(first - LARGE_WINDOW, occurrences.document_start[row])
-    stop = min(last + 1 + LARGE_WINDOW, occurrences.document_stop[row])
-    ranks, kinds = local_array(LARGE_SPAN, int32), local_array(LARGE_SPAN, int32)
-    starts, weights = local_array(LARGE_SPAN, int64), local_array(LARGE_SPAN, float32)
-    distances, count = local_array(LARGE_SPAN, int32), 0
-    earlier = later = 0  # neighbors in other sentences
-    for at in range(uint64(start), uint64(stop)):
-        if not known_ranks[at]:
-            prefetch(vocabulary.slots, below(tokens.lemma[at], len(vocabulary.slots)))
-    for at in range(start, stop):
-        if at < first or at > last:
-            rank, place = rank_of(tokens, vocabulary, known_ranks, at), uint64(count)
-            ranks[place], distances[place] = rank, max(first - at, at - last)
-            kinds[place] = traits(tokens, occurrences, row, at, rank)
-            count += int64(rank != MISSING)
-            earlier += int64(rank != MISSING) & int64(at < occurrences.sentence_start[row])
-            later += int64(rank != MISSING) & int64(at >= occurrences.sentence_stop[row])
-    for part in range(len(sums.needs)):
-        needs, by_distance, taken = sums.needs[part], sums.weights[part], 0
-        is_local = int64(needs >= IN_SENTENCE)
-        for neighbor in range(uint64(is_local * earlier), uint64(count - is_local * later)):
-            weight = by_distance[uint64(distances[neighbor])]
-            starts[uint64(taken)], weights[uint64(taken)] = int64(ranks[neighbor]) * size, weight
-            taken += int64(weight > ZERO) & int64(kinds[neighbor] & needs == needs)
-        origin = row * out.shape[1] + sums.first_column[part]
-        packs = lane * pack_size(), sums.first_column[part + 1] - sums.first_column[part], lanes * pack_size()
-        square = weighted_sum(vocabulary.vectors, starts, weights, taken, packs, out, origin)
-        scale = sums.length[part] / float32(math.sqrt(max(warp_sum(pack_sum(square)), ONE / float32(1e6))))
-        for k in range(packs[0], packs[1], packs[2]):
-            store(out, origin + k, load(out, origin + k) * scale)
+    """Write an occurrence's dense block.
+
+    vectors [words, size]: the word vectors.
+    token_entries [2, tokens]: as `look_up` left it.
+    out [occurrences, at least `sums.first_column[-1]`]: gets the sums, side by side.
+    """
+    room = Room(shared_array(LARGE_SPAN, int32), shared_array(LARGE_SPAN, int32), shared_array(CHUNK, float32))
+    write_block(row, lane, lanes, tokens, occurrences, vectors, token_entries, sums, room, out)
 
 
-@per_item
-def common_limits(at: int, tokens: Tokens, limits: U8) -> None:
-    """The rank from which on a token's word would be topical, or 0 if it never is."""
-    limits[at] = common_limit(tokens, at)
-
-
-@per_item
-def count_pairs(
-    at: int, ranks: I32, steps: I64, first_column: I64, contexts: int, first_row: int, counts: I32x2
+@per_warp
+def add_up_as_integers(
+    row: int,
+    lane: int,
+    lanes: int,
+    tokens: Tokens,
+    occurrences: Occurrences,
+    vectors: I8x2,
+    token_entries: I32x2,
+    sums: Sums,
+    out: I16x2,
 ) -> None:
-    """Count a word with those of the `contexts` commonest words that stand some steps away."""
-    row = ranks[at] - first_row
-    if 0 <= row < len(counts):
-        for place in range(len(steps)):
-            other = at + steps[place]
-            if 0 <= other < len(ranks) and ranks[other] < contexts:
-                atomic_add(counts[row], first_column[place] + ranks[other], 1)
+    """Like `add_up`, for integer products. The sums' lengths must fit in int16, and fractions are dropped."""
+    room = Room(shared_array(LARGE_SPAN, int32), shared_array(LARGE_SPAN, int32), shared_array(CHUNK, float32))
+    write_block(row, lane, lanes, tokens, occurrences, vectors, token_entries, sums, room, out)

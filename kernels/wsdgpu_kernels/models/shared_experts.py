@@ -1,141 +1,216 @@
-"""Experts that share one view of the context: a projection of the dense block, which each sense's vector scores."""
+"""Scoring senses with an all-words model, whose experts share one *view* of the context.
 
-import math
-from typing import Any, NamedTuple
+The view is a projection of the dense block, plus a row for each sparse feature that all words share. Its first
+LINEAR_SIZE numbers are used as they are, and the rest, the *hidden units*, pass through a ReLU. A sense scores its bias,
+its vector times the view, and its word's own weights for the sparse features.
 
-from wsdgpu_kernels.core.hashing import MISSING, Tables, below, find
-from wsdgpu_kernels.features.templates import MOST_FEATURES
-from wsdgpu_kernels.kernel import F32, I8, I64, F32x2, I8x2, I64x2, float32, int64, per_item, per_warp, uint64
-from wsdgpu_kernels.learners.linear import ABSENT, ZERO
+Most of the projection is never made. A sense's vector times the linear part of the projection is the same for every
+occurrence, so it is worked out once, as the sense's *folded row*, which multiplies the dense block itself.
+
+Occurrences take their *turns* word by word, so that a word's weights are read from memory once for all of them.
+"""
+
+from typing import NamedTuple
+
+from wsdgpu_kernels.features.templates import USUAL_NEAR_FEATURES
+from wsdgpu_kernels.kernel import F32, I8, I32, I64, F32x2, I8x2, I16x2, float32, int64, per_warp, uint64
+from wsdgpu_kernels.models.sorted_keys import FEATURE_ROOM, LOOKAHEAD, FoundRows
 from wsdgpu_kernels.primitives import (
-    WIDEST_PACK,
+    add_rows,
+    dot_floats,
+    dot_integers,
+    exp,
     load,
-    local_array,
     maximum,
     multiply_add,
     pack_size,
-    pack_sum,
     prefetch,
+    prefetch_run,
+    shared_array,
     splat,
     store,
+    sync,
+    warp_max,
+    warp_sum,
 )
 
-# A step of the projection keeps this many rows by this many columns of sums in registers.
-TILE_ROWS, TILE_COLUMNS = 4, 2 * WIDEST_PACK
-# The view's numbers from this one on are never negative.
 LINEAR_SIZE = 160
-# A model keeps 32 bits of each feature's hash: those that choose its slot.
-SHORT_KEY_SHIFT = 31
-SHORT_KEY_MASK = 0xFFFFFFFF << SHORT_KEY_SHIFT
+MOST_VIEW_SIZE = 512
+MOST_SENSES = 256
+USUAL_VIEW_SIZE = 224  # So much of a shared row is fetched ahead. A constant makes that quicker.
+ZERO = float32(0)
+LOWEST_SCORE = float32(-1e30)
+LOWEST_POWER = float32(-80)
+
+
+class Senses(NamedTuple):
+    """The senses of all words."""
+
+    first: I64  # [words + 1]
+    biases: F32  # [senses, and a pack to spare]
+
+
+class Experts(NamedTuple):
+    """What the senses of the words with an expert make of the context. A *step* is what 1 stands for in an array."""
+
+    first_vector: I64  # [words]
+    vectors: I8x2  # [senses, view size]
+    shared_rows: I8x2  # [shared features, view size]
+    shared_step: float
+    first_weight: I64  # [words]
+    weights: I8  # for each word [own features, senses], and a pack to spare
+    weight_step: float
+
+
+class Folded(NamedTuple):
+    """The folded rows. Only differences between senses count, so a word's first sense is subtracted and has no row."""
+
+    first: I64  # [words]
+    rows: I16x2  # [rows, depth]
+    steps: F32  # [rows]: the score that 1 stands for in a row's product with the dense block
+
+
+class Contexts(NamedTuple):
+    """The features of some occurrences."""
+
+    shared: FoundRows  # of `Experts.shared_rows`
+    own: FoundRows  # of the word's part of `Experts.weights`
+    dense: I16x2  # [occurrences, depth]
+    order: I64  # [turns]: the occurrence of each turn
+    hidden: F32x2  # [turns, at least hidden units]: the block's product with the hidden units' projection
+    hidden_step: float
+
+
+class Prediction(NamedTuple):
+    """The senses that were chosen for some occurrences."""
+
+    best: I32  # [occurrences]: the likeliest sense's place among its word's senses
+    probability: F32  # [occurrences]: of that sense
+    probabilities: F32x2  # [occurrences, senses], with zeros past a word's senses; or with no columns, if not wanted
+
+
+def prefetch_turn(turn: int, senses: Senses, experts: Experts, folded: Folded, contexts: Contexts, words: I64) -> None:
+    """Start fetching all that a turn reads. Little of it is in the cache, and waiting would take most of the time."""
+    # What tells where those things lie is fetched earlier still.
+    later = min(turn + LOOKAHEAD, len(words) - 1)
+    prefetch_run(contexts.shared.rows, later * FEATURE_ROOM, USUAL_NEAR_FEATURES)
+    prefetch_run(contexts.own.rows, later * FEATURE_ROOM, USUAL_NEAR_FEATURES // 2)
+    for table in (senses.first, experts.first_vector, experts.first_weight, folded.first):
+        prefetch(table, words[uint64(later)])
+
+    word = words[uint64(turn)]
+    sense_count = senses.first[uint64(word + 1)] - senses.first[uint64(word)]
+    view_size = experts.vectors.shape[1]
+    depth = contexts.dense.shape[1]
+    for place in range(contexts.own.counts[uint64(turn)]):
+        row = int64(contexts.own.rows[uint64(turn), place])
+        prefetch(experts.weights, experts.first_weight[uint64(word)] + row * sense_count)
+    for place in range(contexts.shared.counts[uint64(turn)]):
+        row = int64(contexts.shared.rows[uint64(turn), place])
+        prefetch_run(experts.shared_rows, row * view_size, USUAL_VIEW_SIZE)
+    prefetch_run(contexts.dense, contexts.order[uint64(turn)] * depth, depth)
+    prefetch_run(contexts.hidden, turn * contexts.hidden.shape[1], contexts.hidden.shape[1])
+    if word != words[uint64(turn - 1)]:
+        prefetch(senses.biases, senses.first[word])
+        prefetch(folded.steps, folded.first[word])
+        prefetch_run(experts.vectors, experts.first_vector[word] * view_size, sense_count * view_size)
+        prefetch_run(folded.rows, folded.first[word] * depth, (sense_count - 1) * depth)
+
+
+def finish_view(experts: Experts, contexts: Contexts, turn: int, lane: int, lanes: int, view: F32) -> None:
+    """Scale the sum of the shared rows in `view`, and give the hidden units their projection and their ReLU."""
+    step = float32(experts.shared_step)
+    for k in range(lane * pack_size(), LINEAR_SIZE, lanes * pack_size()):
+        store(view, k, load(view, k) * step)
+    hidden_start = turn * contexts.hidden.shape[1] - LINEAR_SIZE
+    for k in range(LINEAR_SIZE + lane * pack_size(), experts.vectors.shape[1], lanes * pack_size()):
+        projected = load(contexts.hidden, hidden_start + k) * float32(contexts.hidden_step)
+        store(view, k, maximum(multiply_add(load(view, k), splat(step), projected), splat(ZERO)))
+
+
+def choose(scores: F32, count: int, lane: int, lanes: int, out: Prediction, place: int) -> None:
+    """Turn `count` scores into probabilities by softmax, and write the prediction. Of equal senses the first wins."""
+    top = LOWEST_SCORE
+    best = 0
+    for sense in range(lane, count, lanes):
+        best = sense if scores[uint64(sense)] > top else best
+        top = max(top, scores[uint64(sense)])
+    highest = warp_max(top)
+    best = int64(-warp_max(float32(-best if top == highest else -MOST_SENSES)))
+    for k in range(lane * pack_size(), count, lanes * pack_size()):
+        store(scores, k, exp(maximum(load(scores, k) - highest, splat(LOWEST_POWER))))
+    share = ZERO
+    for sense in range(lane, count, lanes):
+        share += scores[uint64(sense)]
+    total = warp_sum(share)
+    if lane == 0:
+        out.best[uint64(place)] = best
+        out.probability[uint64(place)] = float32(1) / total
+    for sense in range(lane, min(count, out.probabilities.shape[1]), lanes):
+        out.probabilities[place, sense] = scores[sense] / total
 
 
 @per_warp
-def project(tile: int, lane: int, lanes: int, dense: F32x2, weights: F32, out: F32x2) -> None:
-    """Multiply some rows by a matrix that lies in panels of TILE_COLUMNS. Unlike BLAS, it adds in one fixed order."""
-    last, depth, size = len(dense) - 1, dense.shape[1], out.shape[1]
-    top = tile * TILE_ROWS
-    a, b, c, d = uint64(top), uint64(min(top + 1, last)), uint64(min(top + 2, last)), uint64(min(top + 3, last))
-    for half in range(lane * pack_size(), size // 2, lanes * pack_size()):
-        panel, within = half // WIDEST_PACK * TILE_COLUMNS, half % WIDEST_PACK
-        at = panel * depth + within
-        a0 = a1 = b0 = b1 = c0 = c1 = d0 = d1 = splat(ZERO)
-        for column in range(uint64(depth)):
-            left, right = load(weights, at), load(weights, at + WIDEST_PACK)
-            x = splat(dense[a, column])
-            a0, a1 = multiply_add(x, left, a0), multiply_add(x, right, a1)
-            x = splat(dense[b, column])
-            b0, b1 = multiply_add(x, left, b0), multiply_add(x, right, b1)
-            x = splat(dense[c, column])
-            c0, c1 = multiply_add(x, left, c0), multiply_add(x, right, c1)
-            x = splat(dense[d, column])
-            d0, d1 = multiply_add(x, left, d0), multiply_add(x, right, d1)
-            at += TILE_COLUMNS
-        for row, first, second in ((a, a0, a1), (b, b0, b1), (c, c0, c1), (d, d0, d1)):
-            store(out, int64(row) * size + panel + within, first)
-            store(out, int64(row) * size + panel + within + WIDEST_PACK, second)
+def score_by_biases(turn: int, lane: int, lanes: int, senses: Senses, words: I64, places: I64, out: Prediction) -> None:
+    """Choose the sense of an occurrence of a word that has no expert.
+
+    words [turns]: the word of each occurrence.
+    places [turns]: its row of `out`.
+    """
+    scores = shared_array(MOST_SENSES, float32)
+    first_sense = senses.first[words[turn]]
+    count = senses.first[words[turn] + 1] - first_sense
+    for k in range(lane * pack_size(), count, lanes * pack_size()):
+        store(scores, k, load(senses.biases, first_sense + k))
+    choose(scores, count, lane, lanes, out, places[turn])
 
 
-class Scorer(NamedTuple):
-    first_sense: I64  # of each word
-    biases: F32  # of each sense
-    first_vector: I64  # of each word; one with no expert has none
-    vectors: I8x2
-    shared_slots: I64  # features that move the view of the context, whatever the word
-    shared_rows: I8x2
-    shared_scale: float
-    tables: Tables  # each word's own features, with a weight for each of its senses
-    first_weight: I64
-    weights: I8
-    weight_scale: float
-
-
-def known_rows(slots: I64, first: int, size: int, keys: I64, count: int, rows: I64) -> int:
-    known = 0
-    for place in range(uint64(count)):
-        row = find(slots, first, size, keys[place] & SHORT_KEY_MASK)
-        rows[uint64(known)] = row
-        known += int64(row != MISSING)
-    return known
-
-
-def prefetch_run(array: Any, start: int, count: int) -> None:
-    for line in range(start, start + count, 64):
-        prefetch(array, line)
-
-
-def add_evidence(scorer: Scorer, word: int, keys: I64, count: int, view: F32, scores: F32) -> None:
-    """Each step's weights are asked for well before they are used, as few of them are in the cache."""
-    senses, size = scorer.first_sense[word + 1] - scorer.first_sense[word], len(view)
-    first, vectors, weights = scorer.tables.start[word], scorer.first_vector[word] * size, scorer.first_weight[word]
-    slots = scorer.tables.start[word + 1] - first
-    for place in range(uint64(count)):
-        prefetch(scorer.shared_slots, below(keys[place], len(scorer.shared_slots)))
-        prefetch(scorer.tables.slots, first + below(keys[place], slots))
-    shared, own = local_array(MOST_FEATURES, int64), local_array(MOST_FEATURES, int64)
-    shared_count = known_rows(scorer.shared_slots, 0, len(scorer.shared_slots), keys, count, shared)
-    for place in range(uint64(shared_count)):
-        shared[place] *= size
-        prefetch_run(scorer.shared_rows, shared[place], size)
-    own_count = known_rows(scorer.tables.slots, first, slots, keys, count, own)
-    for place in range(uint64(own_count)):
-        own[place] = weights + own[place] * senses
-        prefetch(scorer.weights, own[place])
-    prefetch_run(scorer.vectors, vectors, senses * size)
-    for k in range(0, size, 2 * pack_size()):
-        left = right = splat(ZERO)
-        for place in range(uint64(shared_count)):
-            left += load(scorer.shared_rows, shared[place] + k)
-            right += load(scorer.shared_rows, shared[place] + k + pack_size())
-        for at, total in ((k, left), (k + pack_size(), right)):
-            moved = multiply_add(total, splat(float32(scorer.shared_scale)), load(view, at))
-            store(view, at, moved if at < LINEAR_SIZE else maximum(moved, splat(ZERO)))
-    for sense in range(senses):
-        left = right = splat(ZERO)
-        at, votes = vectors + sense * size, 0
-        for k in range(0, size, 2 * pack_size()):
-            left = multiply_add(load(scorer.vectors, at + k), load(view, k), left)
-            right = multiply_add(load(scorer.vectors, at + k + pack_size()), load(view, k + pack_size()), right)
-        for place in range(uint64(own_count)):
-            votes += int64(scorer.weights[uint64(own[place] + sense)])
-        scores[sense] += pack_sum(left + right) + float32(votes) * float32(scorer.weight_scale)
-
-
-@per_item
+@per_warp
 def score(
-    row: int, scorer: Scorer, word_of: I64, keys: I64x2, counts: I64, views: F32x2, place: I64, probabilities: F32x2
+    turn: int,
+    lane: int,
+    lanes: int,
+    senses: Senses,
+    experts: Experts,
+    folded: Folded,
+    contexts: Contexts,
+    words: I64,
+    places: I64,
+    out: Prediction,
 ) -> None:
-    """Fill row `place[row]`. With no rows of features, go by the biases alone."""
-    word, out = word_of[row], probabilities[place[row]]
-    senses = scorer.first_sense[word + 1] - scorer.first_sense[word]
-    for sense in range(senses):
-        out[sense] = scorer.biases[scorer.first_sense[word] + sense]
-    if len(views):
-        add_evidence(scorer, word, keys[row], counts[row], views[row], out)
-    top, total = ABSENT, ZERO
-    for sense in range(senses):
-        top = max(top, out[sense])
-    for sense in range(senses):
-        out[sense] = float32(math.exp(out[sense] - top))
-        total += out[sense]
-    for sense in range(senses):
-        out[sense] /= total
+    """Choose the sense of an occurrence of a word that has an expert.
+
+    words [turns]: the word of each occurrence.
+    places [turns]: its row of `out`.
+    """
+    view = shared_array(MOST_VIEW_SIZE, float32)
+    scores = shared_array(MOST_SENSES, float32)
+    if turn + LOOKAHEAD < len(words):
+        prefetch_turn(turn + LOOKAHEAD, senses, experts, folded, contexts, words)
+    word = words[turn]
+    first_sense = senses.first[word]
+    sense_count = senses.first[word + 1] - first_sense
+
+    for k in range(lane * pack_size(), sense_count, lanes * pack_size()):
+        votes = splat(ZERO)
+        for place in range(contexts.own.counts[turn]):
+            row = int64(contexts.own.rows[turn, place])
+            votes += load(experts.weights, experts.first_weight[word] + row * sense_count + k)
+        store(scores, k, multiply_add(votes, splat(float32(experts.weight_step)), load(senses.biases, first_sense + k)))
+
+    add_rows(experts.shared_rows, contexts.shared.rows[turn], contexts.shared.counts[turn], lane, view)
+    sync()
+    finish_view(experts, contexts, turn, lane, lanes, view)
+    sync()
+
+    for sense in range(sense_count):
+        share = dot_floats(experts.vectors, experts.first_vector[word] + sense, view, lane)
+        if sense > 0:
+            folded_row = folded.first[word] + sense - 1
+            product = dot_integers(folded.rows, folded_row, contexts.dense, contexts.order[turn], lane)
+            share += product * folded.steps[uint64(folded_row)]
+        total = warp_sum(share)
+        if lane == 0:
+            scores[sense] += total
+    sync()
+    choose(scores, sense_count, lane, lanes, out, places[turn])

@@ -7,9 +7,17 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 
-from wsdgpu_kernels.primitives import WIDEST_PACK
+from wsdgpu_kernels.primitives import KEYS_AT_ONCE, WIDEST_PACK
+from wsdgpu_kernels.targets.cpu_rows import (  # noqa: F401
+    add_rows,
+    add_weighted_rows,
+    dot_floats,
+    dot_integers,
+    multiply_tile,
+)
 from wsdgpu_kernels.targets.cpu_vectors import (  # noqa: F401
     exp,
+    first_match,
     load,
     log,
     maximum,
@@ -23,9 +31,16 @@ from wsdgpu_kernels.targets.cpu_vectors import (  # noqa: F401
     where_positive,
 )
 
+CACHE_LINE = 64
 # Kernels allocate nothing, so they can do without Numba's reference counts.
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 inlined = register_jitable(forceinline=True, **OPTIONS)
+
+
+@intrinsic
+def _item_size(_: Any, array: Any) -> Any:
+    """An array's `itemsize` as a constant, so that loops which step by it can be unrolled."""
+    return types.int64(array), lambda *_: cgutils.intp_t(array.dtype.bitwidth // 8)
 
 
 @inlined
@@ -36,6 +51,12 @@ def pack_size() -> int:
 @inlined
 def add_to(array: Any, at: int, pack: Any) -> None:
     store(array, at, load(array, at) + pack)
+
+
+@inlined
+def prefetch_run(array: Any, start: int, count: int) -> None:
+    for at in range(0, count, CACHE_LINE // _item_size(array)):
+        prefetch(array, start + at)
 
 
 @inlined
@@ -77,6 +98,23 @@ def claim(array: Any, at: int, value: int) -> int:
     if held == 0:
         array[at] = value
     return held
+
+
+@inlined
+def find_among(keys: Any, start: int, stop: int, key: int) -> int:
+    place = start + first_match(keys, start, key)
+    while stop > start + KEYS_AT_ONCE and place == start + KEYS_AT_ONCE:
+        start = place
+        place = start + first_match(keys, start, key)
+    # Past `stop`, this makes it -1 without a branch.
+    return place | ((stop - 1 - place) >> 63)
+
+
+@inlined
+def append_valid(array: Any, count: int, value: int, lane: int) -> int:
+    # Writing in any case spares a branch that the processor could not predict.
+    array[numba.uint64(count)] = value
+    return count + numba.int64(value >= 0)
 
 
 def _stack_array(size: int, dtype: Any) -> tuple[Any, Any]:

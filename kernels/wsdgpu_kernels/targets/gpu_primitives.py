@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from wsdgpu_kernels.primitives import CLASS_GROUP
+from wsdgpu_kernels.primitives import CLASS_GROUP, TILE_COLUMNS, TILE_ROWS, WEIGHT_BITS
 from wsdgpu_kernels.targets import simulator
 
 # numba-cuda 0.30 looks this up, and NumPy 2.5 has dropped it.
@@ -20,6 +20,7 @@ WHOLE_WARP = 0xFFFFFFFF
 BUTTERFLY = tuple(WARP_SIZE >> step for step in range(1, WARP_SIZE.bit_length()))
 BYTES_PER_INT64 = 8
 LOWEST_KEY = -(2**31)
+TILE_SUMS = 2 * TILE_ROWS
 
 device_function: Callable[[Any], Any] = (lambda function: function) if SIMULATED else cuda.jit(device=True)
 
@@ -85,6 +86,11 @@ atomic_add = add_to
 
 @device_function
 def prefetch(array: Any, at: int) -> None:
+    pass
+
+
+@device_function
+def prefetch_run(array: Any, start: int, count: int) -> None:
     pass
 
 
@@ -166,6 +172,95 @@ def top_class(weights: Any, rows: Any, count: int, group: int, allowed: int) -> 
                 total = np.int64(sums >> np.uint64(byte // 2 * 16) & np.uint64(0xFFFF)) - 128 * count
                 top = max(top, total * CLASS_GROUP + first + byte)
     return top
+
+
+@device_function
+def find_among(keys: Any, start: int, stop: int, key: int) -> int:
+    for at in range(start, stop):
+        if np.int64(keys[np.uint64(at)]) == key:
+            return at
+    return -1
+
+
+@device_function
+def append_valid(array: Any, count: int, value: int, lane: int) -> int:
+    # A prefix sum over the warp counts the valid values up to each lane's own.
+    valid_so_far = np.int32(value >= 0)
+    for step in BUTTERFLY:
+        earlier = shuffle(valid_so_far, max(lane - step, 0))
+        if lane >= step:
+            valid_so_far = np.int32(valid_so_far + earlier)
+    if value >= 0:
+        array[count + np.int64(valid_so_far) - 1] = value
+    return count + np.int64(shuffle(valid_so_far, WARP_SIZE - 1))
+
+
+@device_function
+def add_weighted_rows(
+    table: Any, entries: Any, count: int, weights: Any, first: int, width: int, lane: int, out: Any
+) -> Any:
+    squares = np.float32(0)
+    for column in range(lane, width, WARP_SIZE):
+        total = np.float32(0)
+        for place in range(count):
+            entry = np.int64(entries[place])
+            value = table[np.uint64(entry >> WEIGHT_BITS), np.uint64(first + column)]
+            total += np.float32(value) * weights[entry & (2**WEIGHT_BITS - 1)]
+        out[column] = total
+        squares += total * total
+    return squares
+
+
+@device_function
+def add_rows(table: Any, rows: Any, count: int, lane: int, out: Any) -> None:
+    for column in range(lane, table.shape[1], WARP_SIZE):
+        total = np.int32(0)
+        for place in range(count):
+            total = np.int32(total + np.int32(table[np.uint32(rows[place]), np.uint64(column)]))
+        out[column] = total
+
+
+@device_function
+def dot_floats(table: Any, row: int, vector: Any, lane: int) -> Any:
+    total = np.float32(0)
+    for column in range(lane, table.shape[1], WARP_SIZE):
+        total += np.float32(table[np.uint64(row), np.uint64(column)]) * vector[np.uint64(column)]
+    return total
+
+
+@device_function
+def _add_product(total: Any, a: Any, b: Any) -> Any:
+    """`total + a * b` in 32 bits. Numba would widen it to 64, which a GPU does in several steps."""
+    return np.int32(total + np.int32(a) * np.int32(b))
+
+
+@device_function
+def dot_integers(left: Any, left_row: int, right: Any, right_row: int, lane: int) -> Any:
+    total = np.int32(0)
+    for column in range(lane, left.shape[1], WARP_SIZE):
+        at = np.uint64(column)
+        total = _add_product(total, left[np.uint64(left_row), at], right[np.uint64(right_row), at])
+    return np.float32(total)
+
+
+@device_function
+def multiply_tile(left: Any, rows: Any, panels: Any, panel: int, lane: int, out: Any) -> None:
+    # A lane takes two columns at a time, so that each number that it reads of `left` serves twice.
+    totals = local_array(TILE_SUMS, np.int32)
+    weights = panels[np.uint64(panel)]
+    for column in range(2 * lane, TILE_COLUMNS, 2 * WARP_SIZE):
+        for place in range(TILE_SUMS):
+            totals[place] = 0
+        for k in range(left.shape[1]):
+            first_weight = weights[np.uint64(k >> 1), np.uint64(2 * column + (k & 1))]
+            second_weight = weights[np.uint64(k >> 1), np.uint64(2 * column + 2 + (k & 1))]
+            for row in range(TILE_ROWS):
+                value = left[np.uint32(rows[row]), np.uint64(k)]
+                totals[2 * row] = _add_product(totals[2 * row], value, first_weight)
+                totals[2 * row + 1] = _add_product(totals[2 * row + 1], value, second_weight)
+        for row in range(TILE_ROWS):
+            out[row * TILE_COLUMNS + column] = totals[2 * row]
+            out[row * TILE_COLUMNS + column + 1] = totals[2 * row + 1]
 
 
 @device_function
