@@ -33,6 +33,8 @@ def assert_same(kernel, expected, found):
             np.testing.assert_array_equal(np.sort(got), np.sort(want), message)
         elif want.dtype.kind == "f":
             np.testing.assert_allclose(got, want, 1e-4, TOLERANCES.get(kernel.name, 1e-4), err_msg=message)
+        elif want.dtype == np.int16:  # These are rounded floats.
+            np.testing.assert_allclose(got, want, 0, 1, err_msg=message)
         elif name.endswith(("visits", "updates")):  # Rounding can decide on one more pass, too.
             np.testing.assert_array_equal(got > 0, want > 0, message)
         elif kernel.name == "bootstrap_propose" and want.ndim == 2 and want.dtype == np.int64:

@@ -11,50 +11,58 @@ from plain import tokenized
 from wsdgpu import sample
 from wsdgpu.core.schemas import DOCUMENTS
 from wsdgpu.features.vector_learning import learn_vectors
-from wsdgpu.features.vectors import LEAST_WEIGHT, SHIPPED_FILE, SUMS, VectorFeatures, shipped_vectors
+from wsdgpu.features.vectors import LEAST_WEIGHT, SHIPPED_FILE, SUMS, VectorFeatures, WordVectors, shipped_vectors
 from wsdgpu.formats.vector_text import read_vector_text
 from wsdgpu.text.pipeline import ENGLISH, NEUTRAL, Pipeline
 from wsdgpu_kernels.features import vectors as kernels
 from wsdgpu_kernels.text.tagset import RELATIONS, TAGS
 
 
-def plain_sums(vectors, tokens, at, sentence):
-    rank = {key: number for number, key in enumerate(vectors.keys.tolist())}
+def plain_sums(vectors, tokens, first, last, sentence):
+    """The dense block of one occurrence in a batch of one document."""
+    rank_of = {key: rank for rank, key in enumerate(vectors.keys.tolist())}
+    target = range(first, last + 1)
     sums = np.zeros((len(SUMS), vectors.values.shape[1]))
-    for other in set(range(max(at - 50, 0), min(at + 51, len(tokens.word)))) - {at}:
-        if (known := rank.get(tokens.lemma[other], rank.get(tokens.word[other]))) is None:
+    for other in range(max(first - 50, 0), min(last + 51, len(tokens.word))):
+        rank = rank_of.get(tokens.lemma[other], rank_of.get(tokens.word[other]))
+        if rank is None or other in target:
             continue
-        relation = RELATIONS[tokens.relation[other]] if other + tokens.head[other] == at else ""
-        holds = {
-            kernels.LEFT: other < at,
-            kernels.RIGHT: other > at,
-            kernels.IN_SENTENCE: other in sentence,
-            kernels.CONTENT: TAGS[tokens.tag[other]][:2] in ("NN", "VB", "JJ") and known >= kernels.COMMON_WITH_TAGS,
-            kernels.OBJECT_LIKE: relation in ("object", "adjective", "compound"),
-            kernels.FUNCTION: relation in ("case", "particle", "determiner", "adverb"),
-            kernels.LINKED: at + tokens.head[at] == other
-            or relation in ("object", "adjective", "compound", "subject", "oblique", "complement", "conjunct"),
-        }
-        for part, (needs, decay, _) in enumerate(SUMS):
-            weight = decay ** (abs(other - at) - 1)
-            if weight >= LEAST_WEIGHT and all(true for bit, true in holds.items() if needs & bit):
-                sums[part] += weight * vectors.values[known]
-    return np.concatenate(
-        [one * np.sqrt(square / max(one @ one, 1e-9)) for one, (*_, square) in zip(sums, SUMS, strict=True)]
-    )
+        links = set()
+        if other + tokens.head[other] in target:
+            links.add(RELATIONS[tokens.relation[other]])
+        if other in (first + tokens.head[first], last + tokens.head[last]):
+            links.add("head")
+        is_topical = TAGS[tokens.tag[other]][:2] in ("NN", "VB", "JJ") and rank >= kernels.COMMON_WITH_TAGS
+        for number, part in enumerate(SUMS):
+            weight = part.decay ** (max(first - other, other - last) - 1)
+            conditions = [
+                weight >= LEAST_WEIGHT,
+                part.left if other < first else part.right,
+                other in sentence or not part.in_sentence,
+                is_topical or not part.topical_only,
+                links & set(part.links) or not part.links,
+            ]
+            if all(conditions):
+                sums[number] += weight * vectors.values[rank]
+    scaled = [total * np.sqrt(part.square / max(total @ total, 1e-9)) for total, part in zip(sums, SUMS, strict=True)]
+    return np.concatenate(scaled)
 
 
-def test_the_dense_block_is_the_weighted_sums(cpu):
-    pipeline, vectors = Pipeline(ENGLISH, cpu), shipped_vectors()
+@pytest.mark.parametrize("size", [8, 160, 304, kernels.CHUNK + 72])
+def test_the_dense_block_is_the_weighted_sums(cpu, size):
+    rng = np.random.default_rng(size)
+    vectors = WordVectors(shipped_vectors().keys[:3000], rng.integers(-127, 128, (3000, size), np.int8))
+    pipeline = Pipeline(ENGLISH, cpu)
     passages = tokenized(pipeline, [prose(3, 14)])
-    some = np.arange(0, len(passages.start), 7)
-    occurrences = passages.occurrences(cpu, some, some)
+    # Words and phrases, in no order.
+    first = rng.permutation(np.arange(0, len(passages.start), 7))
+    words = passages.occurrences(cpu, first, first)
+    last = np.minimum(first + rng.integers(0, 3, len(first)), words.sentence_stop - 1)
+    occurrences = passages.occurrences(cpu, first, last)
     pipeline.annotate(passages, occurrences, 50)
     sentences = map(range, occurrences.sentence_start, occurrences.sentence_stop)
-    expected = [
-        plain_sums(vectors, passages.tokens, at, sentence) for at, sentence in zip(some, sentences, strict=True)
-    ]
-    np.testing.assert_allclose(VectorFeatures(cpu, vectors)(passages, occurrences), expected, atol=1e-4)
+    expected = [plain_sums(vectors, passages.tokens, *place) for place in zip(first, last, sentences, strict=True)]
+    np.testing.assert_allclose(VectorFeatures(cpu, vectors)(passages, occurrences), expected, atol=1e-5)
 
 
 def test_learned_vectors_bring_together_words_that_keep_the_same_company(cpu):

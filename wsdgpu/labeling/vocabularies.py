@@ -143,7 +143,11 @@ class WordNetWords:
         return np.where(is_possible.any(axis=1), words[np.arange(len(words)), best], NO_WORD)
 
     def choose(self, passages: Passages, occurrences: Occurrences, word: Array, ranks: int) -> Choices:
-        return Choices.likeliest(self.pipeline.device, self._predictor(passages, occurrences, word), ranks)
+        device = self.pipeline.device
+        prediction = self._predictor.predict(passages, occurrences, word, all_senses=ranks > 1)
+        if ranks > 1:
+            return Choices.likeliest(device, prediction.probabilities, ranks)
+        return Choices(device.get(prediction.best)[:, None], device.get(prediction.probability)[:, None])
 
 
 class Layered:

@@ -1,8 +1,8 @@
 """Scoring senses with an all-words model, whose experts share one *view* of the context.
 
 The view is a projection of the dense block, plus a row for each sparse feature that all words share. Its first
-LINEAR_SIZE numbers are used as they are, and the rest, the *hidden units*, pass through a ReLU. A sense scores its bias,
-its vector times the view, and its word's own weights for the sparse features.
+LINEAR_SIZE numbers are used as they are, and the rest, the *hidden units*, pass through a ReLU. A sense scores its
+bias, its vector times the view, and its word's own weights for the sparse features.
 
 Most of the projection is never made. A sense's vector times the linear part of the projection is the same for every
 occurrence, so it is worked out once, as the sense's *folded row*, which multiplies the dense block itself.
@@ -136,7 +136,8 @@ def choose(scores: F32, count: int, lane: int, lanes: int, out: Prediction, plac
         best = sense if scores[uint64(sense)] > top else best
         top = max(top, scores[uint64(sense)])
     highest = warp_max(top)
-    best = int64(-warp_max(float32(-best if top == highest else -MOST_SENSES)))
+    # The least sense of the lanes that hold the highest score.
+    best = int64(-warp_max(float32(-best if top == highest else 1 - count)))
     for k in range(lane * pack_size(), count, lanes * pack_size()):
         store(scores, k, exp(maximum(load(scores, k) - highest, splat(LOWEST_POWER))))
     share = ZERO

@@ -88,8 +88,8 @@ def find_features(
     if turn + 3 * LOOKAHEAD < len(words):
         # Each of these tells where the next lies.
         prefetch(own.first_bucket, words[turn + 3 * LOOKAHEAD])
-        prefetch_run(own.bucket_start, own.first_bucket[words[turn + 2 * LOOKAHEAD]], 1)
-        prefetch_run(own.bucket_start, own.first_bucket[words[turn + 2 * LOOKAHEAD] + 1], 1)
+        prefetch(own.bucket_start, own.first_bucket[words[turn + 2 * LOOKAHEAD]])
+        prefetch(own.bucket_start, own.first_bucket[words[turn + 2 * LOOKAHEAD] + 1])
         later = turn + LOOKAHEAD
         if words[later] != words[later - 1]:
             prefetch_table(own, words[later])
