@@ -10,10 +10,14 @@ import pytest
 import wsdgpu
 from corpora import prose
 from wsdgpu import sample
-from wsdgpu.core.settings import PAPER_MODELS, Settings
+from wsdgpu.core.settings import METHODS as OPTIONS_TABLE
+from wsdgpu.core.settings import PAPER_MODELS, MethodOptions, Settings
 from wsdgpu.formats.labeled import read_examples
 from wsdgpu.labeling.labeler import Labeler
 from wsdgpu.training.gathering import gather_training_set
+from wsdgpu.training.job_size import core_seconds
+from wsdgpu.training.methods import METHODS as METHOD_TABLE
+from wsdgpu.training.methods.supervised import Supervised
 
 METHODS = ["nb", "maxent", "svm", "knn", "bootstrap", "vectors"]
 RAW = pa.table({"text": [sample.UNLABELED.read_text(), prose(0, 300)]})
@@ -217,3 +221,65 @@ def test_a_word_with_one_sense_takes_no_weights(cpu, tmp_path):
 def test_a_likely_slip_in_typing_gets_a_warning(cpu, caplog, word, sense, warning):
     wsdgpu.train(table((word, sense, "A steep bank."), ("bank", "river", "A muddy bank.")), method="nb", device=cpu)
     assert warning in caplog.text
+
+
+def test_training_says_which_words_have_one_sense(cpu, caplog):
+    wsdgpu.train(sample.LABELED, method="nb", device=cpu)
+    assert "one sense" not in caplog.text
+    wsdgpu.train(table(("mole", "animal", "The mole dug a tunnel.")), device=cpu)
+    assert "Only one sense is labeled for mole." in caplog.text
+
+
+def test_a_lexicon_is_refused_by_a_method_with_no_annotator(cpu, tmp_path):
+    with pytest.raises(wsdgpu.WsdError, match="the method nb has none"):
+        wsdgpu.train(sample.LABELED, method="nb", wordnet=tmp_path, device=cpu)
+
+
+def short_of_memory(monkeypatch, most_words):
+    fit = METHOD_TABLE["vectors"].fit
+
+    def limited(features, words, settings):
+        fitted = fit(features, words, settings)  # It fails late, when the features have been changed.
+        if len(words) > most_words:
+            raise MemoryError
+        return fitted
+
+    monkeypatch.setattr(METHOD_TABLE["vectors"], "fit", limited)
+
+
+def test_running_out_of_memory_gives_the_same_model_from_smaller_batches(cpu, monkeypatch, tmp_path):
+    wsdgpu.train(sample.LABELED, sample.UNLABELED, device=cpu).save(tmp_path / "usual")
+    short_of_memory(monkeypatch, 1)
+    wsdgpu.train(sample.LABELED, sample.UNLABELED, device=cpu).save(tmp_path / "halved")
+    assert (tmp_path / "usual").read_bytes() == (tmp_path / "halved").read_bytes()
+
+
+def test_a_word_that_does_not_fit_alone_is_named(cpu, monkeypatch):
+    short_of_memory(monkeypatch, 0)
+    with pytest.raises(wsdgpu.WsdError, match=r"not enough memory to train bank\.n"):
+        wsdgpu.train(sample.LABELED, device=cpu)
+
+
+def test_a_small_job_is_not_spread_over_many_threads(cpu):
+    data = gather_training_set(read_examples(sample.LABELED), (), (), Settings(), replace(cpu, threads=16))
+    assert list(data.batches()) == [[slice(0, 2)]]
+
+
+def test_auto_looks_for_a_gpu_only_for_a_large_job():
+    examples = read_examples(sample.LABELED)
+    assert core_seconds(examples, sample.UNLABELED.stat().st_size, Settings()) < 0.1
+    assert core_seconds(examples, 1e10, Settings()) > 100 > core_seconds(examples, 1e10, Settings(method="nb"))
+    assert core_seconds(examples, 0, Settings(method="encoder")) > 1
+    assert core_seconds(examples, 0, Settings(method="nb", solver="cuml")) == np.inf
+
+
+def test_a_new_method_needs_only_its_class_and_a_line_in_the_table(cpu, monkeypatch, tmp_path):
+    class Renamed(Supervised):
+        def describe_validation(self, settings, *, has_added):
+            return "By my own method."
+
+    monkeypatch.setitem(OPTIONS_TABLE, "mine", MethodOptions(pool_size=7))
+    monkeypatch.setitem(METHOD_TABLE, "mine", Renamed("nb"))
+    wsdgpu.train(sample.LABELED, method="mine", device=cpu).save(tmp_path / "m")
+    assert wsdgpu.inspect(tmp_path / "m").remarks == ["By my own method."] and Settings(method="mine").pool_size == 7
+    assert found(tmp_path / "m", "The bank approved the loan.", "sense") == [("finance",)]

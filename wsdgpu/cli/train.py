@@ -91,7 +91,6 @@ def _option(default: Any, help: str, choices: tuple[str, ...], **_: Any) -> dict
 
 def run(arguments: argparse.Namespace) -> int:
     """Train, write the model and perhaps the report, and return the exit status."""
-    from wsdgpu.core.choosing_device import open_device
     from wsdgpu.core.stopwatch import Stopwatch
     from wsdgpu.formats.streams.losses import Loss
     from wsdgpu.formats.writers.outputs import Output, json_report
@@ -107,7 +106,6 @@ def run(arguments: argparse.Namespace) -> int:
     settings = given_settings(arguments)
     if arguments.paper_model:
         settings = {"method": "bootstrap", **PAPER_MODELS[arguments.paper_model], **settings}
-    device = open_device(device_from(arguments))
     watch = Stopwatch()
     losses = []
 
@@ -121,7 +119,7 @@ def run(arguments: argparse.Namespace) -> int:
         examples=arguments.examples,
         wordnet=arguments.wordnet,
         dictionary=arguments.dictionary,
-        device=device,
+        device=device_from(arguments),
         on_loss=None if arguments.strict else note,
         stopwatch=watch,
         **input_options(arguments),
@@ -130,9 +128,9 @@ def run(arguments: argparse.Namespace) -> int:
     saved = replace(model, notes=b"") if arguments.no_notes else model
     saved.save(output.location, overwrite=arguments.overwrite)
     if report_output:
-        report = {"device": device.name, "seconds": watch.seconds, "skipped": losses, "words": model.report}
+        report = {"device": watch.device, "seconds": watch.seconds, "skipped": losses, "words": model.report}
         with report_output.open() as file:
             file.write(json.dumps(report, indent=1).encode())
     log.info("%s", model.summary())
-    log.info("Wrote %s after %.1f s", output, sum(watch.seconds.values()))
+    log.info("Wrote %s after %.1f s", output, watch.total())
     return 0

@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Collection
 from dataclasses import Field, dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
@@ -38,7 +39,7 @@ METHODS = {
 
 
 def _setting(
-    default: Any, help: str, *, choices: tuple[str, ...] = (), least: float = 0, most: float = math.inf
+    default: Any, help: str, *, choices: Collection[str] = (), least: float = 0, most: float = math.inf
 ) -> Any:
     return field(default=default, metadata={"help": help, "choices": choices, "range": (least, most)})
 
@@ -47,7 +48,7 @@ def _setting(
 class Settings:
     """The options of `train`. Raises WsdError for a value that is not among the choices or is out of range."""
 
-    method: str = _setting("vectors", "how to learn", choices=tuple(METHODS))
+    method: str = _setting("vectors", "how to learn", choices=METHODS)
     seed: int = _setting(0, "decides the pools and the samples drawn from them")
     language: str = _setting(
         "auto",

@@ -9,8 +9,9 @@ from typing import Any
 from wsdgpu.core.choosing_device import AnyDevice, open_device
 from wsdgpu.core.device import Device
 from wsdgpu.formats.tables.labeled_table import DEFAULT_COLUMNS, Columns
+from wsdgpu.formats.text_size import bytes_in_memory
 from wsdgpu.labeling.frames import label_frame
-from wsdgpu.labeling.job_size import bytes_in_memory, core_seconds
+from wsdgpu.labeling.job_size import core_seconds
 from wsdgpu.labeling.labeler import Labeler
 from wsdgpu.labeling.options import LabelOptions
 from wsdgpu.models.loading import AnyModel, load_model

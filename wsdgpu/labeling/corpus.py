@@ -20,6 +20,7 @@ from wsdgpu.formats.read_options import DEFAULT_READING, ReadOptions
 from wsdgpu.formats.streams.losses import OnLoss
 from wsdgpu.formats.streams.sources import STANDARD_STREAM, PathLike, Source, find_sources, is_url
 from wsdgpu.formats.tables.labeled_table import DEFAULT_COLUMNS, Columns
+from wsdgpu.formats.text_size import bytes_in_files
 from wsdgpu.formats.writers.outputs import Output, refuse_inputs
 from wsdgpu.formats.writers.records import ANSWER_ENDINGS, FORMATS, holds_records, records_kind
 from wsdgpu.formats.writers.terminal import write_readable
@@ -27,7 +28,7 @@ from wsdgpu.labeling.cluster import Cluster
 from wsdgpu.labeling.folder import ShardFolder
 from wsdgpu.labeling.folder_run import FolderRun
 from wsdgpu.labeling.job import Job
-from wsdgpu.labeling.job_size import bytes_in_files, core_seconds
+from wsdgpu.labeling.job_size import core_seconds
 from wsdgpu.labeling.options import LESK_NEEDS_INSTANCES, USUAL_OPTIONS, LabelOptions
 from wsdgpu.labeling.shards import SHARD_BYTES
 from wsdgpu.labeling.summary import Summary, Tally

@@ -22,8 +22,8 @@ NO_GUESS = -1
 POWER_STEPS = np.linspace(-2, 1.5, 15)
 SHARE_LOG_ODDS = np.linspace(-6, 2, 17)
 # How firmly each leans on its usual value. A word's own rows outweigh that as they grow in number.
-POWER_PRIOR_STRENGTH = 12.0
-SHARE_PRIOR_STRENGTH = 2.0
+POWER_PRIOR_STRENGTH = 4.0
+SHARE_PRIOR_STRENGTH = 1.0
 # The usual power is stated for the first number of labeled rows, and is known to fall up to the second.
 REFERENCE_ROWS = 25
 MOST_MEASURED_ROWS = 300
@@ -39,9 +39,9 @@ class Prior(NamedTuple):
 
 PRIORS = {
     "nb": Prior(power=0.12, power_decay=0.0, share_rows=5),
-    "maxent": Prior(power=1.0, power_decay=0.3, share_rows=3),
-    "svm": Prior(power=1.0, power_decay=0.2, share_rows=3),
-    "knn": Prior(power=1.6, power_decay=0.0, share_rows=12),
+    "maxent": Prior(power=0.8, power_decay=0.3, share_rows=3),
+    "svm": Prior(power=0.8, power_decay=0.3, share_rows=3),
+    "knn": Prior(power=1.2, power_decay=0.1, share_rows=12),
 }
 
 

@@ -7,8 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from wsdgpu.core.choosing_device import AnyDevice, open_device
+from wsdgpu.core.errors import WsdError
 from wsdgpu.core.settings import Settings
 from wsdgpu.core.stopwatch import Stopwatch
+from wsdgpu.core.terminal import some_of
 from wsdgpu.formats.streams.losses import OnLoss, refuse
 from wsdgpu.formats.tables.labeled_table import DEFAULT_COLUMNS, Columns
 from wsdgpu.learners.estimators import check_solver
@@ -17,9 +19,11 @@ from wsdgpu.lexicon.lesk import Lesk
 from wsdgpu.lexicon.wordnet import WordNet
 from wsdgpu.models.trained import Model
 from wsdgpu.text.pipeline import ENGLISH
+from wsdgpu.text.words import Word
 from wsdgpu.training.annotation import lesk_proposals
 from wsdgpu.training.extra_examples import read_sentences
 from wsdgpu.training.gathering import Reading, gather_training_set, with_sentences
+from wsdgpu.training.job_size import core_seconds
 from wsdgpu.training.methods import METHODS
 from wsdgpu.training.trainer import train_model
 
@@ -42,30 +46,49 @@ def train(
     stopwatch: Stopwatch | None = None,
     **settings: Any,
 ) -> Model:
-    """Learn an expert for each word of `labeled`. Each input is a path, a list of paths or a data frame.
+    """Learn an expert for each word of `labeled`, and return the model.
 
-    `settings` are the fields of `Settings`. Raw text that cannot be read is an error, unless `on_loss` takes it.
-    `examples` are files of sentences to add to the pools. `wordnet` and `dictionary` serve the Lesk annotator.
+    `labeled`, the raw text `unlabeled` and the text to `exclude` from the pools are each a path, a list of paths or
+    a data frame. `examples` are files of sentences to add to the pools. `wordnet` and `dictionary` serve the Lesk
+    annotator. `settings` are the fields of `Settings`. A `stopwatch` is filled with each stage's time.
+
+    Raises WsdError for bad settings or labeled data, and for raw text that cannot be read, unless `on_loss` takes it.
     """
-    chosen, watch = Settings(**settings), stopwatch or Stopwatch()
+    chosen = Settings(**settings)
     if os.path.isdir(chosen.encoder):  # The model may be used from another folder.
         chosen = replace(chosen, encoder=os.path.abspath(chosen.encoder))
-    device = open_device(device)
-    check_solver(chosen, device)
+    method = METHODS[chosen.method]
+    if not method.uses_lesk and (wordnet or dictionary):
+        raise WsdError(f"--wordnet and --dictionary serve the Lesk annotator, and the method {chosen.method} has none")
+    watch = stopwatch or Stopwatch()
     reading = Reading(columns, encoding, on_loss or refuse)
     with watch.stage("read"):
         table = reading.examples(labeled, key)
         sentences = read_sentences(examples, columns.text, encoding)
         entries = read_dictionary(dictionary, encoding) if dictionary else []
-        lexicon = WordNet(wordnet) if METHODS[chosen.method].uses_lesk else None
-        if not lexicon and (wordnet or dictionary):
-            log.warning("The method %s has no Lesk annotator, so WordNet and the dictionary go unused", chosen.method)
+        raw_bytes = reading.text_bytes(unlabeled)
+    device = open_device(device, core_seconds=core_seconds(table, raw_bytes, chosen))
+    check_solver(chosen, device)
+    watch.device = device.name
+    with watch.stage("read"):
+        lexicon = WordNet(wordnet) if method.uses_lesk else None
         data = gather_training_set(table, unlabeled, exclude, chosen, device, reading)
         if lexicon and chosen.wordnet_examples and data.pipeline.name == ENGLISH:
             sentences += lexicon.examples
         data = with_sentences(data, sentences, exclude, chosen, reading)
+    _warn_of_single_senses(data.inventory.words)
     if lexicon:
         with watch.stage("annotate"):
             lesk = Lesk(data.pipeline, lexicon, entries)
             data = replace(data, proposals=lesk_proposals(lesk, data.inventory.words, data.pools))
     return train_model(data, chosen, watch)
+
+
+def _warn_of_single_senses(words: list[Word]) -> None:
+    names = [word.name for word in words if len(word.senses) == 1]
+    if names:
+        log.warning(
+            "Only one sense is labeled for %s. Every occurrence will get that sense, marked only-sense; "
+            "label examples of another sense to tell them apart",
+            some_of(names),
+        )

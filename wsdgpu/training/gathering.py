@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pyarrow as pa
@@ -18,9 +18,10 @@ from wsdgpu.formats.corpus import Reader
 from wsdgpu.formats.labeled import read_examples
 from wsdgpu.formats.read_options import ReadOptions
 from wsdgpu.formats.streams.losses import OnLoss, refuse
-from wsdgpu.formats.streams.sources import find_sources
+from wsdgpu.formats.streams.sources import Source, find_sources
 from wsdgpu.formats.tables.frames import frame_documents, to_arrow
 from wsdgpu.formats.tables.labeled_table import DEFAULT_COLUMNS, Columns, examples_from_table
+from wsdgpu.formats.text_size import bytes_in_files, bytes_in_memory
 from wsdgpu.text.inventory import choose_pipeline, take_inventory
 from wsdgpu.text.pipeline import Pipeline
 from wsdgpu.training.extra_examples import joined
@@ -32,10 +33,12 @@ log = logging.getLogger(__name__)
 
 
 def are_paths(value: Any) -> bool:
+    """Whether an input is a path or a list of paths, and not a frame."""
     return isinstance(value, str | os.PathLike | list | tuple)
 
 
 def is_nothing(value: Any) -> bool:
+    """Whether an input was left out."""
     return are_paths(value) and not value
 
 
@@ -46,8 +49,10 @@ class Reading:
     columns: Columns = DEFAULT_COLUMNS
     encoding: str | None = None
     on_loss: OnLoss = refuse
+    _listings: dict[str, list[Source]] = field(default_factory=dict, compare=False)
 
     def examples(self, labeled: Any, key: str | os.PathLike[str] | None) -> pa.Table:
+        """Read labeled data as a table of EXAMPLES. Raises WsdError if it has none or cannot be read."""
         if are_paths(labeled):
             return read_examples(labeled, key=key, columns=self.columns, encoding=self.encoding)
         if key is not None:
@@ -58,21 +63,32 @@ class Reading:
         return table if table.schema == EXAMPLES else examples_from_table(table, self.columns, labeled=True)
 
     def excluded(self, source: Any, device: Device) -> Iterator[pa.Table]:
-        """What cannot be read cannot be kept out, so any loss here stops the run."""
+        """Read text to keep out of the pools. What cannot be read cannot be kept out, so any loss stops the run."""
         return replace(self, on_loss=refuse).texts(source, device, with_examples=True)
 
     def texts(self, source: Any, device: Device, *, with_examples: bool = False) -> Iterator[pa.Table]:
+        """Read raw text in batches that suit a device. `with_examples` lets labeled files stand among it."""
         options = ReadOptions(encoding=self.encoding or "utf-8", text_column=self.columns.text)
         if not are_paths(source):
             yield from frame_documents(source, options, device.batch_bytes)
         elif source:
-            sources = find_sources(source)
+            sources = self._sources(source)
             reader = Reader.for_sources(sources, options, self.columns if with_examples else None)
             with progress_bar("Reading", sum(one.size or 0 for one in sources), "B") as bar:
                 yield from reader.batches(sources, device.batch_bytes, self.on_loss, bar.update)
 
+    def text_bytes(self, source: Any) -> float:
+        """Estimate how much raw text an input holds, without reading it."""
+        if is_nothing(source):
+            return 0
+        return bytes_in_files(self._sources(source)) if are_paths(source) else bytes_in_memory(source)
 
-PLAIN_READING = Reading()
+    def _sources(self, paths: Any) -> list[Source]:
+        """Listing a large folder takes a while, so it is done once."""
+        key = repr(paths)
+        if key not in self._listings:
+            self._listings[key] = find_sources(paths)
+        return self._listings[key]
 
 
 def gather_training_set(
@@ -81,13 +97,15 @@ def gather_training_set(
     exclude: Any,
     settings: Settings,
     device: Device,
-    reading: Reading = PLAIN_READING,
+    reading: Reading | None = None,
 ) -> TrainingSet:
-    """Find the words of some EXAMPLES, and sample their pools."""
-    pipeline, method = Pipeline(choose_pipeline(examples, settings.language), device), METHODS[settings.method]
+    """Find the words of some EXAMPLES, load the method's dense features, and sample the pools from `unlabeled`."""
+    reading = reading or Reading()
+    method = METHODS[settings.method]
+    pipeline = Pipeline(choose_pipeline(examples, settings.language), device)
     inventory = take_inventory(pipeline, examples)
-    data = TrainingSet(pipeline, inventory, Pools.empty(inventory))
-    data = replace(data, dense=method.dense_features(pipeline, settings, reading.texts(unlabeled, device)))
+    dense = method.dense_features(pipeline, settings, reading.texts(unlabeled, device))
+    data = TrainingSet(pipeline, inventory, Pools.empty(inventory), dense=dense)
     if is_nothing(unlabeled):
         return data
     pools = _sample(data, unlabeled, exclude, settings, reading)
@@ -97,11 +115,12 @@ def gather_training_set(
 
 
 def with_sentences(
-    data: TrainingSet, sentences: Sequence[str], exclude: Any, settings: Settings, reading: Reading = PLAIN_READING
+    data: TrainingSet, sentences: Sequence[str], exclude: Any, settings: Settings, reading: Reading | None = None
 ) -> TrainingSet:
     """Add example sentences, such as a dictionary's, to the pools. They do not compete with a corpus for room."""
     if not sentences:
         return data
+    reading = reading or Reading()
     extra = _sample(data, pa.table({reading.columns.text: strings(sentences)}), exclude, settings, reading)
     return replace(data, pools=joined(extra, data.pools))
 
@@ -111,6 +130,7 @@ def _sample(data: TrainingSet, unlabeled: Any, exclude: Any, settings: Settings,
         log.warning("The method %s learns from labeled examples alone, and takes no pools", settings.method)
     elif settings.pool_size:
         device = data.pipeline.device
-        corpus, excluded = reading.texts(unlabeled, device), reading.excluded(exclude, device)
+        corpus = reading.texts(unlabeled, device)
+        excluded = reading.excluded(exclude, device)
         return collect_pools(data.pipeline, data.inventory, corpus, excluded, settings.pool_size, settings.seed)
     return Pools.empty(data.inventory)

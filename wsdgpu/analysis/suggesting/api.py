@@ -17,6 +17,7 @@ from wsdgpu.core.choosing_device import AnyDevice, open_device
 from wsdgpu.core.errors import WsdError
 from wsdgpu.core.schemas import EXAMPLES
 from wsdgpu.core.settings import Settings
+from wsdgpu.core.terminal import some_of
 from wsdgpu.features.dense import DenseFeatures
 from wsdgpu.features.vector_sources import choose_vectors
 from wsdgpu.formats.streams.losses import OnLoss, refuse
@@ -37,6 +38,7 @@ from wsdgpu.text.inventory import choose_pipeline
 from wsdgpu.text.pipeline import UNIVERSAL, Pipeline
 from wsdgpu.text.tokenizer import MOST_BATCH_BYTES
 from wsdgpu.training.gathering import Reading, are_paths, is_nothing
+from wsdgpu.training.job_size import core_seconds
 from wsdgpu.training.pools import collect_pools
 from wsdgpu.training.trainer import TrainingSet
 
@@ -65,6 +67,8 @@ def suggest(
 
     The inputs are as for `train`. Give a labeled table with its senses left empty, and write it to `output` too, if
     that is given. An existing file there is replaced only with `overwrite`.
+
+    Raises WsdError for bad input, and if the raw text has no new occurrence of any of the words.
     """
     if not 1 <= count <= MOST_COUNT:
         raise WsdError(f"the count of suggestions for each word must be between 1 and {MOST_COUNT:,}, not {count}")
@@ -75,19 +79,23 @@ def suggest(
     destination = None if output is None else suggestions_output(output, inputs, overwrite)
     pool_size = max(USUAL_POOL, POOL_PER_SUGGESTION * count)
     settings = Settings(seed=seed, language=language, vectors=vectors, pool_size=pool_size)
-    device = open_device(device)
     reading = Reading(columns, encoding, on_loss or refuse)
 
     examples = EXAMPLES.empty_table() if is_nothing(labeled) else reading.examples(labeled, key)
+    names = [words] if isinstance(words, str) else words
+    seconds = core_seconds(examples, reading.text_bytes(unlabeled), settings, len(names))
+    device = open_device(device, core_seconds=seconds)
     pipeline = Pipeline(choose_pipeline(examples, language), device)
     if pipeline.name == UNIVERSAL:
         raise WsdError("a table cannot join CoNLL-U with universal tags. Use --language english or --language neutral")
-    inventory = wanted_inventory(pipeline, examples, [words] if isinstance(words, str) else words)
+    inventory = wanted_inventory(pipeline, examples, names)
     dense = DenseFeatures(device, choose_vectors(vectors, pipeline, reading.texts(unlabeled, device)))
-    excluded = chain(reading.excluded(exclude, device), [_sentences(pipeline, _earlier_suggestions(labeled, reading))])
+    earlier = _sentences(pipeline, _earlier_suggestions(labeled, reading))
+    excluded = chain(reading.excluded(exclude, device), [earlier])
     seen = replace(inventory, examples=_sentences(pipeline, inventory.examples))
     pools = collect_pools(pipeline, seen, reading.texts(unlabeled, device), excluded, pool_size, seed)
-    rows = _all_rows(suggestions(TrainingSet(pipeline, inventory, pools, dense=dense), count, settings), count)
+    data = TrainingSet(pipeline, inventory, pools, dense=dense)
+    rows = _all_rows(suggestions(data, count, settings), count)
     if destination:
         write_suggestions(destination, rows, columns)
     return like(unlabeled if are_paths(labeled) else labeled, suggestions_table(rows, columns))
@@ -110,11 +118,10 @@ def _sentences(pipeline: Pipeline, examples: pa.Table) -> pa.Table:
 
 
 def _all_rows(by_word: dict[str, list[Suggestion]], count: int) -> list[Suggestion]:
-    def some(names: list[str]) -> str:
-        return ", ".join(names[:5]) + f" and {len(names) - 5:,} more words" * (len(names) > 5)
-
+    """Join the words' suggestions, and say which words have too few."""
     if not any(by_word.values()):
-        raise WsdError(f"the raw text has no new occurrence of {some(list(by_word))}")
-    if short := [f"{name} ({len(rows)})" for name, rows in by_word.items() if len(rows) < count]:
-        log.warning("The raw text has fewer than %d new and distinct occurrences of %s", count, some(short))
+        raise WsdError(f"the raw text has no new occurrence of {some_of(list(by_word))}")
+    short = [f"{name} ({len(rows)})" for name, rows in by_word.items() if len(rows) < count]
+    if short:
+        log.warning("The raw text has fewer than %d new and distinct occurrences of %s", count, some_of(short))
     return [row for rows in by_word.values() for row in rows]
