@@ -1,6 +1,8 @@
 """The `wsdgpu` command. Commands import the library only when they run, which keeps `--help` quick."""
 
 import argparse
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -45,6 +47,14 @@ def _spare_importing_pandas() -> None:
     del sys.meta_path[0]
 
 
+def _tune_own_process() -> None:
+    """Save the time that a short command would lose to Python itself. A program that calls `main` is left alone."""
+    # Importing Numba makes many objects and no garbage, and at exit there is no need to look for any.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    _spare_importing_pandas()
+
+
 class _Printable(logging.Formatter):
     """Messages quote the user's words and senses."""
 
@@ -66,7 +76,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Unwinding, unlike the default action, removes partial files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     if argv is None:
-        _spare_importing_pandas()
+        _tune_own_process()
     try:
         return arguments.run(arguments)
     except BrokenPipeError:
