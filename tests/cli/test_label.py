@@ -90,6 +90,10 @@ def test_the_status_tells_a_run_with_losses_and_strict_keeps_the_earlier_output(
         ("a.txt -o out.csv --min-probability 90", "between 0 and 1"),
         ("a.txt -o out.csv --top -1", "negative"),
         ("a.txt -o out.csv --gloss", "senses are its own"),
+        ("a.txt -o out.csv --shard-size 1M", "folder of shards"),
+        ("a.txt --overwrite", "no effect"),
+        ("a.txt -o out.csv --lesk", "only the instances"),
+        ("a.txt -o out.csv --all-words --no-gloss --wordnet dict", "no effect"),
         ("a.txt -o out.csv --scheduler unused", "folder of shards"),
     ],
 )
@@ -112,3 +116,23 @@ def test_pipes_work_and_plain_text_needs_no_pandas(tiny_model_path):
     result = subprocess.run([*command, "--device", "cpu"], input=gzip.compress(TEXT.encode()), capture_output=True)
     assert [json.loads(line)["text"] for line in result.stdout.splitlines()] == ["bank", "plant"]
     assert result.returncode == 0 and not re.search(rb"\| +pandas\.core$", result.stderr, re.MULTILINE)
+
+
+@pytest.mark.parametrize("options", ["a.txt --dictionary d.csv --lesk", "rows.csv --lesk", "a.txt --all-words"])
+def test_an_option_that_the_built_in_model_would_ignore_is_an_error(tmp_path, monkeypatch, capfd, options):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.txt").write_text(TEXT)
+    (tmp_path / "rows.csv").write_text(f"word,text\nbank,{TEXT}\n")
+    assert main(["label", *options.split(), "--device", "cpu"]) == 1
+    printed, errors = capfd.readouterr()
+    assert not printed and options.split()[-1] in errors
+
+
+def test_a_closed_pipe_ends_the_run_quietly_where_there_is_no_sigpipe(label, monkeypatch):
+    def closed(*_, **__):
+        raise BrokenPipeError
+
+    monkeypatch.delattr("signal.SIGPIPE")
+    monkeypatch.setattr("wsdgpu.labeling.corpus.label_corpus", closed)
+    monkeypatch.setattr(os, "dup2", lambda descriptor, _: os.close(descriptor))
+    assert label("a.txt") == (141, "", "")

@@ -1,4 +1,5 @@
 import errno
+import itertools
 import json
 import os
 import random
@@ -7,8 +8,9 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import fsspec
@@ -17,10 +19,13 @@ import pyarrow.parquet as pq
 import pytest
 from fsspec.implementations.memory import MemoryFileSystem
 
-from wsdgpu.core.errors import WsdError
+from wsdgpu.core.errors import UnavailableError, WsdError
 from wsdgpu.formats.corpus import ReadOptions
 from wsdgpu.formats.streams.losses import refuse
-from wsdgpu.labeling.cluster import Cluster
+from wsdgpu.formats.streams.sources import Source
+from wsdgpu.labeling import cluster as cluster_module
+from wsdgpu.labeling import shard_threads
+from wsdgpu.labeling.cluster import Cluster, choose_gpu, rank_workers
 from wsdgpu.labeling.corpus import label_corpus
 from wsdgpu.labeling.folder import ShardFolder
 from wsdgpu.labeling.job import Job
@@ -229,3 +234,69 @@ def test_a_cluster_gives_the_same_records_even_as_a_worker_dies(start, run, undi
             run(tmp_path / "labels.csv", device=cluster, shard_bytes=None)
     with pytest.raises(WsdError, match="not a scheduler's address"):
         run(tmp_path / "nowhere", device=Cluster("unknown://"))
+
+
+def test_a_run_ends_when_all_workers_are_gone_and_keeps_its_shards(run, undisturbed, tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr(cluster_module, "WORKER_WAIT_SECONDS", 0.3)
+    settings = {"host": "127.0.0.1", "processes": False, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, dashboard_address=None, **settings) as local:
+
+        def lose_the_workers(loss):
+            local.sync(local.workers[0].close)
+
+        with pytest.raises(WsdError, match="has had no workers"):
+            run(tmp_path, device=Cluster(local.scheduler_address, "cpu"), on_loss=lose_the_workers)
+    assert list(tmp_path.glob("part-*")) and not (tmp_path / "_manifest.json").exists()
+    assert (run(tmp_path), pq.read_table(tmp_path)) == undisturbed[::-1]
+
+
+def test_workers_spread_over_the_gpus_of_their_machine(monkeypatch):
+    ranks = rank_workers(["tcp://a:2", "tcp://b:1", "tcp://a:1"], {})
+    assert ranks == {"tcp://a:1": 0, "tcp://a:2": 1, "tcp://b:1": 0}
+    assert rank_workers(["tcp://a:2", "tcp://a:9"], ranks) == {"tcp://a:2": 1, "tcp://a:9": 0}
+    monkeypatch.setattr(cluster_module, "count_gpus", lambda: 2)
+    assert [choose_gpu(Cluster("x"), rank) for rank in range(3)] == [0, 1, 0]
+    assert (choose_gpu(Cluster("x", gpu=1), 0), choose_gpu(Cluster("x", "cpu"), 1)) == (1, None)
+
+
+@pytest.mark.parametrize("name", ["small-7.txt", "large.txt"])
+def test_a_file_that_cannot_be_reached_leaves_its_shard_to_the_next_run(run, undisturbed, tmp_path, monkeypatch, name):
+    real = Source.open
+
+    def open_or_fail(source):
+        if source.name.endswith(name):
+            raise UnavailableError(source.name, "503")
+        return real(source)
+
+    with monkeypatch.context() as patch, pytest.raises(UnavailableError):
+        patch.setattr(Source, "open", open_or_fail)
+        run(tmp_path)
+    assert not list(tmp_path.glob(".*"))
+    assert (run(tmp_path), pq.read_table(tmp_path)) == undisturbed[::-1]
+
+
+def meet(monkeypatch, owner, name):
+    """Make the first two calls of a function wait for each other, which fails unless two threads make them."""
+    real, barrier, calls = getattr(owner, name), threading.Barrier(2), itertools.count()
+
+    def waiting(*arguments):
+        if next(calls) < 2:
+            barrier.wait(timeout=20)
+        return real(*arguments)
+
+    monkeypatch.setattr(owner, name, waiting)
+
+
+@pytest.mark.parametrize(
+    ("files", "shard_bytes", "step"),
+    [
+        ("large.txt", 32 << 20, (Labeler, "label_documents")),
+        ("large.txt", 20_000, (shard_threads, "write_parquet")),
+        ("[lr]*", 20_000, (Source, "open")),
+        ("small-*", SMALL, (Source, "open")),
+    ],
+)
+def test_no_step_is_held_to_one_thread(run, corpus, cpu, tmp_path, monkeypatch, files, shard_bytes, step):
+    meet(monkeypatch, *step)
+    assert run(tmp_path, corpus / files, shard_bytes=shard_bytes, device=replace(cpu, batch_bytes=20_000)).labels

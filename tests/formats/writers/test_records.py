@@ -3,7 +3,10 @@ import datetime
 import io
 import json
 
+import numpy as np
 import openpyxl
+import openpyxl.utils.escape
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -11,7 +14,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wsdgpu.core.schemas import RANKED_SENSES, RECORDS
+from wsdgpu.formats.writers import parquet
 from wsdgpu.formats.writers import xlsx as records_xlsx
+from wsdgpu.formats.writers.codes import coded
 from wsdgpu.formats.writers.records import FORMATS, holds_records
 from wsdgpu.formats.writers.terminal import write_readable
 
@@ -94,3 +99,29 @@ def test_our_own_files_are_told_from_others(tmp_path, ending, rows):
     assert holds_records(str(path))
     path.write_text('{"doc":"a","text":"bank"}\n')
     assert not holds_records(str(path))
+
+
+def test_a_workbook_keeps_long_ids_exact():
+    ids = [2**53 + 1, -(10**15), 10**15 - 1, None]
+    table = pa.table({"id": ids, "note": ["a_x000D_b"] * 4})
+    sheet = openpyxl.load_workbook(written(".xlsx", table.to_pylist(), table.schema)).active
+    assert [row[0] for row in sheet.values] == ["id", "9007199254740993", "-1000000000000000", 10**15 - 1, None]
+    assert openpyxl.utils.escape.unescape(sheet["B2"].value) == "a_x000D_b"
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_parquet_from_codes_is_read_as_the_strings_themselves(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    monkeypatch.setattr(parquet, "ROW_GROUP_BYTES", 20_000)
+    schema = pa.schema([("sense", pa.string()), ("day", pa.timestamp("ms", "Europe/Oslo")), ("n", pa.large_string())])
+    dictionaries = [pa.array([None, *map(str, rng.integers(0, 50, size))]) for size in (2, 300, 300)]
+    tables = []
+    for rows in rng.integers(0, 900, 12):
+        dictionary = dictionaries[rng.integers(3)]
+        senses = coded(dictionary, rng.integers(0, len(dictionary), rows))
+        others = [pa.array(np.arange(rows)).cast(field.type) for field in list(schema)[1:]]
+        tables.append(pa.table([senses if rng.random() < 0.8 else senses.cast(pa.string()), *others], schema.names))
+    parquet.write_parquet(file := io.BytesIO(), schema, tables)
+    expected = pa.concat_tables(table.cast(schema) for table in tables)
+    assert pq.read_table(file) == expected and pq.ParquetFile(file).num_row_groups > 1
+    assert pl.read_parquet(file.getvalue()).equals(pl.from_arrow(expected))
