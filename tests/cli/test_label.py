@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
@@ -134,5 +135,5 @@ def test_a_closed_pipe_ends_the_run_quietly_where_there_is_no_sigpipe(label, mon
 
     monkeypatch.delattr("signal.SIGPIPE")
     monkeypatch.setattr("wsdgpu.labeling.corpus.label_corpus", closed)
-    monkeypatch.setattr(os, "dup2", lambda descriptor, _: os.close(descriptor))
+    monkeypatch.setattr("wsdgpu.cli.main.os", Mock())
     assert label("a.txt") == (141, "", "")

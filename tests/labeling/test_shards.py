@@ -240,7 +240,9 @@ def test_a_run_ends_when_all_workers_are_gone_and_keeps_its_shards(run, undistur
     distributed = pytest.importorskip("distributed")
     monkeypatch.setattr(cluster_module, "WORKER_WAIT_SECONDS", 0.3)
     settings = {"host": "127.0.0.1", "processes": False, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
-    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, dashboard_address=None, **settings) as local:
+    with distributed.LocalCluster(
+        n_workers=1, threads_per_worker=1, protocol="tcp", dashboard_address=None, **settings
+    ) as local:
 
         def lose_the_workers(loss):
             local.sync(local.workers[0].close)
