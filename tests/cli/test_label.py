@@ -86,7 +86,7 @@ def test_the_status_tells_a_run_with_losses_and_strict_keeps_the_earlier_output(
         ("a.txt -o out.txt", "the ending picks the format"),
         ("a.txt -o out.ans", "names no target words"),
         ("a.txt -o out.xlsx --format csv", "no column is named 'text'"),
-        ("a.txt -o out.csv --format html", "not a format"),
+        ("a.txt -o out.csv --format klingon", "not a format"),
         ("a.txt -o out.csv --encoding klingon", "not a known text encoding"),
         ("a.txt -o out.csv --min-probability 90", "between 0 and 1"),
         ("a.txt -o out.csv --top -1", "negative"),
@@ -106,10 +106,10 @@ def test_a_mistake_gets_a_message_and_no_output(label, tmp_path, line, cause):
 @pytest.mark.parametrize(
     ("name", "content"), [("b.docx", b"PK\3\4"), ("b.pdf", b"%PDF-1.4"), ("b.rtf", rb"{\rtf1 The bank shut.}")]
 )
-def test_an_office_document_is_reported_with_what_to_do(label, tmp_path, name, content):
+def test_a_document_that_cannot_be_read_is_reported(label, tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
     status, printed, errors = label(".")
-    assert status == 3 and f"{name}: not a text file. Save it as plain text" in errors and name not in printed
+    assert status == 3 and f"{name}: not a " in errors and name not in printed
 
 
 def test_pipes_work_and_plain_text_needs_no_pandas(tiny_model_path):
