@@ -15,14 +15,18 @@ from wsdgpu.text.tokenizer import Texts
 
 
 class DeviceStrings(NamedTuple):
+    """The bytes of a column of strings on a GPU, and where each string starts."""
+
     device: Device
     data: Array
     offsets: np.ndarray  # on the host, which cuts the batches
 
     def spans(self) -> Iterator[slice]:
+        """Yield the rows of each batch."""
         return spans_within(np.diff(self.offsets) + ROW_BYTES, self.device.batch_bytes)
 
     def texts(self, rows: slice) -> Texts:
+        """Return some rows as a batch. Raises WsdError if they are not valid UTF-8."""
         offsets = self.offsets[rows.start : rows.stop + 1]
         texts = Texts(self.data[int(offsets[0]) : int(offsets[-1])], self.device.put(offsets - offsets[0]))
         if not is_utf8(self.device.xp, texts):
@@ -31,7 +35,10 @@ class DeviceStrings(NamedTuple):
 
 
 def view_strings(device: Device, series: Any) -> DeviceStrings | None:
-    """None if a series holds no strings, has no bytes on the GPU, or has a row that is too long for one batch."""
+    """Return a view of a cuDF series.
+
+    Return None if it holds no strings, has no bytes on the GPU, or has a row that is too long for one batch.
+    """
     column, _ = series.to_pylibcudf()
     if column.type().id().name != "STRING" or not column.size():
         return None
@@ -56,18 +63,20 @@ def _view(device: Device, span: Any, dtype: np.dtype) -> Array:
 
 
 def is_utf8(xp: Any, texts: Texts) -> bool:
-    """cuDF does not check its strings, and kernels would read past their arrays on bad ones."""
+    """Return whether each text is valid UTF-8. cuDF does not check, and kernels would read past the end of bad text."""
     data, offsets = texts
     high = xp.flatnonzero(data >= 0x80)
     leads = high[data[high] >= 0xC0]
-    lead, stop = data[leads], offsets[xp.searchsorted(offsets, leads, side="right")]
+    lead = data[leads]
+    stop = offsets[xp.searchsorted(offsets, leads, side="right")]
     length = 2 + (lead >= 0xE0).astype(np.int64) + (lead >= 0xF0)
     if int(length.sum()) != len(high) or bool((leads + length > stop).any()):
         return False
     pair = lead.astype(np.int64) << 8 | data[leads + 1]
-    # The forms that are longer than need be, the surrogates, and what lies past the last code point.
-    bad = (pair < 0xC280) | (pair >> 5 == 0xE080 >> 5) | (pair >> 5 == 0xEDA0 >> 5) | (pair >> 4 == 0xF080 >> 4)
-    bad |= pair >= 0xF490
+    is_overlong = (pair < 0xC280) | (pair >> 5 == 0xE080 >> 5) | (pair >> 4 == 0xF080 >> 4)
+    is_surrogate = pair >> 5 == 0xEDA0 >> 5
+    is_past_unicode = pair >= 0xF490
+    bad = is_overlong | is_surrogate | is_past_unicode
     for step in (1, 2, 3):
         bad |= data[leads + xp.minimum(step, length - 1)] & 0xC0 != 0x80
     return not bool(bad.any())

@@ -13,15 +13,16 @@ from wsdgpu_kernels.text.annotated import Occurrences
 
 
 def owned(device: Device, passages: Passages, occurrences: Occurrences, documents: pa.Table) -> Array:
-    """Which occurrences belong to their piece of a document, and not to its margins."""
+    """Return whether each occurrence belongs to its piece of a document, and not to that piece's margins."""
     text = passages.text_of(device, occurrences.first)
     start = passages.start[occurrences.first] - passages.texts.offsets[text]
-    own_start, own_end = (device.put(numbers(documents[name]))[text] for name in ("own_start", "own_end"))
+    own_start = device.put(numbers(documents["own_start"]))[text]
+    own_end = device.put(numbers(documents["own_end"]))[text]
     return (own_start <= start) & (start < own_end)
 
 
 def text_between(device: Device, passages: Passages, first: Array, last: Array) -> pa.Array:
-    """The strings that run from some tokens to others."""
+    """Return the strings that run from the tokens `first` to the tokens `last`, which they include."""
     start = passages.start[first].astype(np.int64)
     offsets = device.offsets(passages.end[last] - start)
     data = device.xp.empty(int(offsets[-1]), np.uint8)
@@ -32,27 +33,39 @@ def text_between(device: Device, passages: Passages, first: Array, last: Array) 
 def excerpts(
     device: Device, passages: Passages, occurrences: Occurrences, documents: pa.Table, reach: int, most_bytes: int
 ) -> tuple[pa.Table, Array]:
-    """The whole sentences within reach of each occurrence, as examples, and which occurrences were short enough."""
-    start, stop = surroundings(device, occurrences, reach)
-    around = passages.occurrences(device, start, stop - 1)
-    fits = passages.end[around.sentence_stop - 1] - passages.start[around.sentence_start] <= most_bytes
-    start, stop = around.sentence_start[fits], around.sentence_stop[fits]
-    base = passages.start[start].astype(np.int64)
-    span = passages.start[occurrences.first[fits]] - base, passages.end[occurrences.last[fits]] - base
-    tokens = pa.nulls(len(start), EXAMPLES.field("tokens").type)
+    """Cut out the whole sentences that lie within `reach` tokens of each occurrence.
+
+    Return a table of text, start, end and tokens, as in EXAMPLES, and a mask of the occurrences that have a row in it:
+    those whose text has at most `most_bytes`.
+    """
+    near_start, near_stop = surroundings(device, occurrences, reach)
+    first = passages.sentence_start[passages.sentence_of(device, near_start)]
+    stop = passages.sentence_start[passages.sentence_of(device, near_stop - 1) + 1]
+    fits = passages.end[stop - 1] - passages.start[first] <= most_bytes
+    first = first[fits]
+    stop = stop[fits]
+    text_start = passages.start[first].astype(np.int64)
     if documents["tokens"].null_count == 0:
-        chosen, owner = device.ranges(start, stop - start)
-        given = flat(documents["tokens"]).flatten().take(arrow_numbers(device.get(chosen)))
-        bounds = [device.get(edge[chosen] - base[owner]).astype(np.int32) for edge in (passages.start, passages.end)]
-        moved = pa.StructArray.from_arrays(
-            [*map(arrow_numbers, bounds), *given.flatten()[2:]], fields=list(GIVEN_TOKEN)
-        )
-        tokens = pa.ListArray.from_arrays(
-            arrow_numbers(device.get(device.offsets(stop - start)).astype(np.int32)), moved
-        )
-    columns = [
-        text_between(device, passages, start, stop - 1),
-        *(arrow_numbers(device.get(edge)) for edge in span),
-        tokens,
-    ]
-    return pa.Table.from_arrays(columns, ["text", "start", "end", "tokens"]), fits
+        tokens = _given_tokens(device, passages, documents, first, stop)
+    else:
+        tokens = pa.nulls(len(first), EXAMPLES.field("tokens").type)
+    columns = {
+        "text": text_between(device, passages, first, stop - 1),
+        "start": arrow_numbers(device.get(passages.start[occurrences.first[fits]] - text_start)),
+        "end": arrow_numbers(device.get(passages.end[occurrences.last[fits]] - text_start)),
+        "tokens": tokens,
+    }
+    return pa.Table.from_arrays(list(columns.values()), list(columns)), fits
+
+
+def _given_tokens(device: Device, passages: Passages, documents: pa.Table, first: Array, stop: Array) -> pa.Array:
+    """The input's own tokens in each of some ranges, with their places counted from the range's first byte."""
+    chosen, excerpt = device.ranges(first, stop - first)
+    text_start = passages.start[first][excerpt]
+    start = arrow_numbers(device.get(passages.start[chosen] - text_start))
+    end = arrow_numbers(device.get(passages.end[chosen] - text_start))
+    given = flat(documents["tokens"]).flatten().take(arrow_numbers(device.get(chosen)))
+    _, _, *other_fields = given.flatten()
+    moved = pa.StructArray.from_arrays([start, end, *other_fields], fields=list(GIVEN_TOKEN))
+    offsets = device.get(device.offsets(stop - first)).astype(np.int32)
+    return pa.ListArray.from_arrays(arrow_numbers(offsets), moved)

@@ -10,7 +10,7 @@ LONGEST_COMPARABLE = 8
 
 
 def regular_forms(lemma: str, pos: str) -> list[str]:
-    """The forms that the spelling rules allow for a noun (n), verb (v) or adjective (a), besides the lemma."""
+    """Return the forms that the spelling rules allow for a noun (n), verb (v) or adjective (a), besides the lemma."""
     if pos == "n":
         return _with_s(lemma) + ([lemma[:-3] + "men"] if lemma.endswith("man") else [])
     if pos == "v":
@@ -38,5 +38,6 @@ def _with_suffix(word: str, suffix: str) -> list[str]:
         return [word[:-1] + "i" + suffix]
     if _SHORT_VOWEL_END.search(word):
         # In longer words doubling goes by stress, which spelling does not show.
-        return [word + word[-1] + suffix] + ([] if _ONE_SYLLABLE.fullmatch(word) else [word + suffix])
+        doubled = word + word[-1] + suffix
+        return [doubled] if _ONE_SYLLABLE.fullmatch(word) else [doubled, word + suffix]
     return [word + suffix]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from wsdgpu.core.arrays import arrow_numbers, offsets_of
 from wsdgpu.core.errors import WsdError
@@ -17,37 +18,58 @@ from wsdgpu.text.given import has_foreign_tags
 from wsdgpu.text.inflection import regular_forms
 from wsdgpu.text.morphology import morphology
 from wsdgpu.text.pipeline import ENGLISH, NEUTRAL, UNIVERSAL, Pipeline
-from wsdgpu.text.words import POS_OF_USE, USE_OF_TAG, USES, Word
+from wsdgpu.text.words import POS_OF_USE, USES, Word, uses_of
+
+log = logging.getLogger(__name__)
 
 MOST_SENSES = 1000
 # A part of speech that is rarer among a word's examples, and usual for none of its senses, is the tagger's mistake.
 LEAST_POS_SHARE = 0.1
 LEAST_CAPITALS_SHARE = 0.9
+# Text is typed in capitals where more than this share of the letters within so many bytes of the word are capitals.
+TYPED_CAPITALS_SHARE = 0.75
+TYPED_CAPITALS_REACH = 100
 
 
 @dataclass(frozen=True)
 class Inventory:
+    """The words of some labeled examples, and the examples of each."""
+
     words: list[Word]  # in the order of their names
     examples: pa.Table  # word by word, each with its span
-    first_example: np.ndarray  # of each word, and the number of examples
+    first_example: np.ndarray  # of each word, and then the number of examples
 
 
 class _Row(NamedTuple):
+    """What one example says of its word."""
+
     number: int
     item: str | None
     lemma: str | None
     pos: str | None
     senses: list[str]
     form: str
-    use: str
+    is_among_capitals: bool  # the text around it is in capitals too, so its own say nothing
+    coarse_tag: str  # in ordinary text
+    coarse_tag_as_typed: str  # which differs only among capitals, where most words look like names
+
+
+class _Key(NamedTuple):
+    """What tells one word's examples from another's. A part that is not given is empty."""
+
+    lemma: str
+    pos: str
+    item: str  # only where there is no part of speech
 
 
 def plain(word: str) -> str:
-    """A word without the differences of letter case, spacing and accent encoding."""
-    return " ".join(unicodedata.normalize("NFC", word).casefold().replace("_", " ").split())
+    """Return a word without the differences of letter case, spacing and accent encoding."""
+    folded = unicodedata.normalize("NFC", word).casefold()
+    return " ".join(folded.replace("_", " ").split())
 
 
 def choose_pipeline(examples: pa.Table, language: str) -> str:
+    """Return the name of the text pipeline for some EXAMPLES and the setting `language`."""
     if language != "auto":
         return ENGLISH if language == "english" else NEUTRAL
     if examples["tokens"].null_count == 0 and has_foreign_tags(examples["tokens"]):
@@ -57,123 +79,187 @@ def choose_pipeline(examples: pa.Table, language: str) -> str:
 
 
 def spellings_of(lemma: str, pipeline: Pipeline) -> set[str]:
-    """What to look for in a text that is said to hold a word."""
+    """Return what to look for in a text that is said to hold a word."""
+    lemma = plain(lemma)
     if pipeline.name != ENGLISH:
-        return {plain(lemma)}
-    english, lemma = morphology(), plain(lemma)
+        return {lemma}
+    english = morphology()
     # Any word may be used as a noun or a verb, but "banker" is not more "bank".
-    return {form for pos in "nv" + "a" * english.has_comparatives(lemma) for form in english.forms(lemma, pos)}
+    parts_of_speech = "nva" if english.has_comparatives(lemma) else "nv"
+    return {form for pos in parts_of_speech for form in english.forms(lemma, pos)}
 
 
 def take_inventory(pipeline: Pipeline, examples: pa.Table) -> Inventory:
-    unmarked = examples.filter(examples["start"].is_null())["lemma"].unique().to_pylist()
-    examples, _ = locate(pipeline, examples, {lemma: spellings_of(lemma, pipeline) for lemma in unmarked})
-    columns = (examples[name].to_pylist() for name in ("item", "lemma", "pos", "senses"))
-    rows = [
-        _Row(*row)
-        for row in zip(range(len(examples)), *columns, span_texts(examples), _uses(pipeline, examples), strict=True)
-    ]
-    described = [
-        _describe(pipeline, *key, group)
-        for key, whole in _grouped(pipeline, rows).items()
-        for group in _split_capitals(whole)
-    ]
+    """Sort labeled EXAMPLES by their words, and describe each word.
+
+    Raises InputError for a row in which the word cannot be placed, and WsdError for a word with too many senses.
+    """
+    unmarked_lemmas = examples.filter(examples["start"].is_null())["lemma"].unique().to_pylist()
+    examples, _ = locate(pipeline, examples, {lemma: spellings_of(lemma, pipeline) for lemma in unmarked_lemmas})
+    described = []
+    for key, rows_of_key in _grouped(pipeline, _rows(pipeline, examples)).items():
+        for rows in _split_capitals(rows_of_key):
+            described.append((_describe(pipeline, key, rows), rows))
     described.sort(key=lambda pair: pair[0].name)
-    _warn_of_slips(words := [word for word, _ in described])
-    order = np.array([row.number for _, group in described for row in group])
-    first_example = offsets_of([len(group) for _, group in described])
+    words = [word for word, _ in described]
+    _warn_of_slips(words)
+    order = np.array([row.number for _, rows in described for row in rows])
+    first_example = offsets_of([len(rows) for _, rows in described])
     return Inventory(words, examples.take(arrow_numbers(order)), first_example)
 
 
-def _uses(pipeline: Pipeline, examples: pa.Table) -> list[str]:
+def _rows(pipeline: Pipeline, examples: pa.Table) -> list[_Row]:
+    forms = span_texts(examples)
+    among_capitals = [form.isupper() and _is_among_capitals(examples, row) for row, form in enumerate(forms)]
+    tags_as_typed = _coarse_tags(pipeline, examples)
+    tags = list(tags_as_typed)
+    if any(among_capitals):
+        retagged = np.flatnonzero(among_capitals)
+        typed = examples.take(arrow_numbers(retagged))
+        # Other letters might change their lengths, and so move the span.
+        lowered = typed.set_column(typed.schema.get_field_index("text"), "text", pc.ascii_lower(typed["text"]))
+        for row, tag in zip(retagged, _coarse_tags(pipeline, lowered), strict=True):
+            tags[row] = tag
+    given = [examples[name].to_pylist() for name in ("item", "lemma", "pos", "senses")]
+    return list(map(_Row, range(len(examples)), *given, forms, among_capitals, tags, tags_as_typed))
+
+
+def _is_among_capitals(examples: pa.Table, row: int) -> bool:
+    text = examples["text"][row].as_buffer()
+    start = examples["start"][row].as_py()
+    end = examples["end"][row].as_py()
+    before = text[max(0, start - TYPED_CAPITALS_REACH) : start].to_pybytes()
+    after = text[end : end + TYPED_CAPITALS_REACH].to_pybytes()
+    around = (before + after).decode(errors="ignore")
+    capitals = sum(map(str.isupper, around))
+    return capitals > TYPED_CAPITALS_SHARE * (capitals + sum(map(str.islower, around)))
+
+
+def _coarse_tags(pipeline: Pipeline, examples: pa.Table) -> list[str]:
     """What the tagger makes of each example's word, where that is needed."""
     if examples["pos"].null_count == examples["lemma"].null_count == 0:
         return ["-"] * len(examples)
-    uses = []
+    tags = []
     for _, passages, occurrences in chunks(pipeline, examples):
         pipeline.tag_ranges(passages, occurrences.first, occurrences.first + 1)
-        uses += [USES[use] for use in USE_OF_TAG[pipeline.device.get(passages.tokens.tag[occurrences.first])]]
-    return uses
+        tags += [USES[number] for number in uses_of(pipeline.device, passages, occurrences).tolist()]
+    return tags
 
 
-def _grouped(pipeline: Pipeline, rows: list[_Row]) -> dict[tuple[str, str, str], list[_Row]]:
-    """Rows by lemma, part of speech and, where that is all that tells them apart, item."""
+def _pos_of(coarse_tag: str) -> str:
+    return POS_OF_USE[USES.index(coarse_tag)]
 
-    def lemma_of(row: _Row) -> str:
-        if row.lemma is not None or pipeline.name != ENGLISH or row.use == "b":
-            return plain(row.lemma or row.form)
-        return morphology().lemma(plain(row.form), row.pos or POS_OF_USE[USES.index(row.use)])
 
-    lemmas = [lemma_of(row) for row in rows]
-    # The lexicon lacks new words, but "blogs" beside "blog" speaks for itself.
-    bases = set(lemmas) if pipeline.name == ENGLISH and any(row.lemma is None for row in rows) else set()
-    base_of = {form: base for base in sorted(bases) for pos in "nv" for form in regular_forms(base, pos)}
+def _lemma_of(pipeline: Pipeline, row: _Row) -> str:
+    if row.lemma is not None or pipeline.name != ENGLISH or row.coarse_tag == "b":
+        return plain(row.lemma or row.form)
+    return morphology().lemma(plain(row.form), row.pos or _pos_of(row.coarse_tag))
+
+
+def _grouped(pipeline: Pipeline, rows: list[_Row]) -> dict[_Key, list[_Row]]:
+    lemmas = [_lemma_of(pipeline, row) for row in rows]
+    base_of = {}
+    if pipeline.name == ENGLISH and any(row.lemma is None for row in rows):
+        # The lexicon lacks new words, but "blogs" beside "blog" speaks for itself.
+        for base in sorted(set(lemmas)):
+            base_of |= dict.fromkeys(regular_forms(base, "n") + regular_forms(base, "v"), base)
+    given_pairs = {(lemma, row.pos) for row, lemma in zip(rows, lemmas, strict=True) if row.pos}
     groups = defaultdict(list)
-    with_pos = {(lemma, row.pos) for row, lemma in zip(rows, lemmas, strict=True) if row.pos}
     for row, lemma in zip(rows, lemmas, strict=True):
-        lemma, tagged = lemma if row.lemma else base_of.get(lemma, lemma), POS_OF_USE[USES.index(row.use)]
-        # A row whose pos cell was left empty joins the rows that have it filled in.
-        pos = row.pos or (tagged if not row.item and (lemma, tagged) in with_pos else "")
-        groups[lemma, pos, "" if pos else row.item or ""].append(row)
+        if not row.lemma:
+            lemma = base_of.get(lemma, lemma)
+        pos = row.pos or ""
+        if not pos and not row.item and (lemma, _pos_of(row.coarse_tag)) in given_pairs:
+            # A row whose pos cell was left empty joins the rows that have it filled in.
+            pos = _pos_of(row.coarse_tag)
+        item = "" if pos else row.item or ""
+        groups[_Key(lemma, pos, item)].append(row)
     return groups
 
 
 def _in_capitals(rows: list[_Row]) -> bool:
-    return sum(row.form.isupper() and len(row.form) > 1 for row in rows) >= LEAST_CAPITALS_SHARE * len(rows)
+    """Whether nearly all rows write a word in capitals where the text around it is ordinary."""
+    ordinary = [row for row in rows if not row.is_among_capitals]
+    if len(rows) - len(ordinary) >= LEAST_CAPITALS_SHARE * len(rows):
+        return False
+    in_capitals = sum(row.form.isupper() and len(row.form) > 1 for row in ordinary)
+    return in_capitals >= LEAST_CAPITALS_SHARE * len(ordinary)
+
+
+def _senses(rows: list[_Row]) -> Counter[str]:
+    """How many rows have each sense."""
+    return Counter(sense for row in rows for sense in set(row.senses))
 
 
 def _split_capitals(rows: list[_Row]) -> list[list[_Row]]:
-    """ "US" and "us" are two words if they are typed and written differently and share no sense."""
+    """Make two words of "US" and "us" if they are named and written differently, and share no sense."""
     upper = [row for row in rows if row.lemma and row.lemma.isupper()]
     rest = [row for row in rows if not (row.lemma and row.lemma.isupper())]
-    shared = {sense for row in upper for sense in row.senses} & {sense for row in rest for sense in row.senses}
-    return [upper, rest] if upper and rest and not shared and _in_capitals(upper) and not _in_capitals(rest) else [rows]
+    if upper and rest and not _senses(upper) & _senses(rest) and _in_capitals(upper) and not _in_capitals(rest):
+        return [upper, rest]
+    return [rows]
 
 
 def _shown_pos(rows: list[_Row]) -> str:
+    """The parts of speech that the tagger finds in a word's examples, both as they are typed and in ordinary text."""
+    first_senses = [row.senses[0] for row in rows]
+    shown = _usual_pos(first_senses, [row.coarse_tag for row in rows])
+    shown |= _usual_pos(first_senses, [row.coarse_tag_as_typed for row in rows])
+    return "".join(pos for pos in "nvarx" if pos in shown)
+
+
+def _usual_pos(senses: list[str], coarse_tags: list[str]) -> set[str]:
     by_sense: dict[str, Counter[str]] = defaultdict(Counter)
-    for row in rows:
-        by_sense[row.senses[0]][POS_OF_USE[USES.index(row.use)]] += 1
-    overall = sum(by_sense.values(), Counter())
-    shown = {counts.most_common(1)[0][0] for counts in by_sense.values()}
-    return "".join(pos for pos in "nvarx" if pos in shown or overall[pos] >= LEAST_POS_SHARE * len(rows))
+    for sense, coarse_tag in zip(senses, coarse_tags, strict=True):
+        by_sense[sense][_pos_of(coarse_tag)] += 1
+    commonest_of_a_sense = {counts.most_common(1)[0][0] for counts in by_sense.values()}
+    overall = Counter(map(_pos_of, coarse_tags))
+    return commonest_of_a_sense | {pos for pos in overall if overall[pos] >= LEAST_POS_SHARE * len(senses)}
 
 
 def _warn_of_slips(words: list[Word]) -> None:
     """Typing a sense or a word another way makes a new one, which is seldom meant."""
-    log, senses_of = logging.getLogger(__name__), {word.lemma: word.senses for word in words}
+    senses_of = {word.lemma: word.senses for word in words}
     for word in words:
-        spelled: dict[str, str] = {}
+        first_spelling: dict[str, str] = {}
         for sense in word.senses:
-            if (twin := spelled.setdefault(plain(unicodedata.normalize("NFKC", sense)).rstrip("."), sense)) != sense:
+            simplified = plain(unicodedata.normalize("NFKC", sense)).rstrip(".")
+            twin = first_spelling.setdefault(simplified, sense)
+            if twin != sense:
                 log.warning("%r and %r count as two senses of %r. Is one a slip?", twin, sense, word.lemma)
         if word.lemma.endswith(".") and set(word.senses) & set(senses_of.get(word.lemma[:-1], ())):
             log.warning("%r and %r count as two words. Is one a slip?", word.lemma[:-1], word.lemma)
 
 
-def _describe(pipeline: Pipeline, lemma: str, given_pos: str, item: str, rows: list[_Row]) -> tuple[Word, list[_Row]]:
-    counts = Counter(sense for row in rows for sense in set(row.senses))
+def _describe(pipeline: Pipeline, key: _Key, rows: list[_Row]) -> Word:
+    counts = _senses(rows)
     senses = tuple(sorted(counts, key=lambda sense: (-counts[sense], sense)))
     if len(senses) > MOST_SENSES:
-        raise WsdError(f"{lemma!r} has {len(senses)} senses and the limit is {MOST_SENSES}; is the sense column right?")
-    capitals, pos = _in_capitals(rows), given_pos or _shown_pos(rows)
-    forms = _forms(pipeline, lemma, pos, {plain(row.form) for row in rows})
-    lemma = lemma.upper() if capitals else lemma
-    return Word(item or (f"{lemma}.{given_pos}" if given_pos else lemma), lemma, pos, capitals, senses, forms), rows
+        raise WsdError(
+            f"{key.lemma!r} has {len(senses)} senses and the limit is {MOST_SENSES}; is the sense column right?"
+        )
+    capitals = _in_capitals(rows)
+    pos = key.pos or _shown_pos(rows)
+    forms = _forms(pipeline, key.lemma, pos, {plain(row.form) for row in rows})
+    lemma = key.lemma.upper() if capitals else key.lemma
+    name = key.item or (f"{lemma}.{key.pos}" if key.pos else lemma)
+    return Word(name, lemma, pos, capitals, senses, forms)
 
 
 def _forms(pipeline: Pipeline, lemma: str, pos: str, seen: set[str]) -> dict[str, str]:
-    uses = {use for use, its_pos in zip(USES, POS_OF_USE, strict=True) if its_pos in pos + "-" or not pos}
+    """The value of `Word.forms`, given the forms that are seen in the examples."""
+    coarse_tags = {tag for tag in USES if not pos or _pos_of(tag) in pos + "-"}
     if pipeline.name != ENGLISH:
-        return dict.fromkeys(sorted({lemma} | (seen if pipeline.name == NEUTRAL else set())), "".join(sorted(uses)))
+        spellings = {lemma, *seen} if pipeline.name == NEUTRAL else {lemma}
+        return dict.fromkeys(sorted(spellings), "".join(sorted(coarse_tags)))
     english = morphology()
-    spellings = {form for one in pos for form in english.forms(lemma, one)} | {lemma}
+    spellings = {form for one_pos in pos for form in english.forms(lemma, one_pos)} | {lemma}
     # Examples may show another spelling, such as "colorless". They also hold slips, and compounds such as "op-art".
     spellings |= {form for form in seen if form[0] == lemma[0] and (form.isalpha() or not lemma.isalpha())}
     forms = {}
     for form in sorted(spellings):
         # A phrase is what it is, whatever its first word is tagged as.
-        allowed = set(USES) if re.search(r"[ -]", form) else set(uses)
+        allowed = set(USES) if re.search(r"[ -]", form) else set(coarse_tags)
         if english.is_also_base_verb(form):
             allowed.discard("v" if form == lemma else "b")
         forms[form] = "".join(sorted(allowed))

@@ -1,6 +1,6 @@
 """The words that a model knows, and finding them in text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,95 +14,134 @@ from wsdgpu_kernels.text import matching, tagset
 from wsdgpu_kernels.text.annotated import Occurrences
 from wsdgpu_kernels.text.tokens import CAPITALS
 
-# What a tag says of a token: nothing, noun, plain verb, inflected verb, adjective, adverb or something else.
+# The coarse tags: untagged, noun, base verb, inflected verb, adjective, adverb, and anything else.
 USES = "-nbvarx"
 POS_OF_USE = "-nvvarx"
-_FIRST_TAGS = [tagset.UNTAGGED, tagset.NN, tagset.VB, tagset.VBD, tagset.JJ, tagset.RB, tagset.IN]
-USE_OF_TAG = np.searchsorted(_FIRST_TAGS, np.arange(len(tagset.TAGS)), side="right") - 1
+_FIRST_TAG_OF_EACH = [tagset.UNTAGGED, tagset.NN, tagset.VB, tagset.VBD, tagset.JJ, tagset.RB, tagset.IN]
+USE_OF_TAG = np.searchsorted(_FIRST_TAG_OF_EACH, np.arange(len(tagset.TAGS)), side="right") - 1
+
 NO_WORD = -1
-LONGEST_PHRASE = 32
+LONGEST_PHRASE = 32  # in tokens
+# Nearly every token is no form, and in a table this empty it finds that out at the first slot.
+SLOTS_PER_PHRASE = 16
 
 
 @dataclass(frozen=True)
 class Word:
+    """A word that a model has an expert for."""
+
     name: str  # such as bank.n; no two of a model's words share one
     lemma: str
     pos: str  # the parts of speech that it matches in, from "nvarx"; empty for any
     capitals: bool  # whether it matches only when written in capitals
     senses: tuple[str, ...]  # the most frequent in the labeled data first
-    forms: dict[str, str]  # the spellings that match, each with the USES in which it does
+    forms: dict[str, str]  # the spellings that match, each with the coarse tags under which it does
 
 
 def uses_of(device: Device, passages: Passages, occurrences: Occurrences) -> Array:
-    """The USES of occurrences whose sentences are tagged."""
+    """Return the coarse tag of each tagged occurrence, as its place in USES."""
     return device.put(USE_OF_TAG)[passages.tokens.tag[occurrences.first]]
 
 
+def is_in_capitals(passages: Passages, occurrences: Occurrences) -> Array:
+    """Return whether each occurrence begins with a token that has capitals and no lower-case letter."""
+    return passages.tokens.shape[occurrences.first] & CAPITALS != 0
+
+
 class Candidates(NamedTuple):
-    """Places where a form stands. Whether it is a word's occurrence depends on its tag."""
+    """Places where a form stands. Whether each is an occurrence of a word depends on its tag."""
 
     occurrences: Occurrences
-    phrase: Array
+    phrase: Array  # the form's number
 
     def take(self, chosen: Array) -> "Candidates":
+        """Return the candidates that some numbers or a mask choose."""
         return Candidates(self.occurrences.take(chosen), self.phrase[chosen])
 
 
 class Forms:
-    """Finds spellings in text, whatever their letter case."""
+    """Finds some spellings in text, whatever their letter case.
+
+    `number` gives each spelling's number, which is below `count`. Spellings that differ only in case, or in how their
+    accents are encoded, share one. A spelling with no token, or more than LONGEST_PHRASE, has none and is never found.
+    """
 
     def __init__(self, pipeline: Pipeline, spellings: Iterable[str]) -> None:
         self.pipeline = pipeline
-        device, distinct = pipeline.device, sorted(set(spellings))
+        device = pipeline.device
+        distinct = sorted(set(spellings))
         passages = pipeline.tokenizer.tokenize(Texts.from_arrow(device, strings(distinct)))
-        chained = device.xp.empty(len(passages.start), np.int64)
-        device.run(matching.chain, len(distinct), passages.first_token, passages.tokens.word, chained)
+        token_keys = device.xp.empty(len(passages.start), np.int64)
+        device.run(matching.chain, len(distinct), passages.first_token, passages.tokens.word, token_keys)
+        keys, phrase_of_token = np.unique(device.get(token_keys), return_inverse=True)
+
         first_token = device.get(passages.first_token)
-        keys, phrase = np.unique(device.get(chained), return_inverse=True)
         lengths = np.diff(first_token)
-        usable = (lengths > 0) & (lengths <= LONGEST_PHRASE)
-        is_last = np.zeros(len(phrase), bool)
-        is_last[first_token[1:][usable] - 1] = True
+        usable = np.flatnonzero((lengths > 0) & (lengths <= LONGEST_PHRASE))
+        last_tokens = first_token[usable + 1] - 1
         flags = np.zeros(len(keys), np.uint8)
-        flags[phrase[is_last]] |= matching.IS_FORM
-        flags[phrase[~is_last]] |= matching.CONTINUES
-        # Spellings that differ only in case or in how their accents are encoded share a number.
-        self.number = {distinct[at]: int(phrase[first_token[at + 1] - 1]) for at in np.flatnonzero(usable)}
+        flags[phrase_of_token[last_tokens]] |= matching.IS_FORM
+        flags[np.delete(phrase_of_token, last_tokens)] |= matching.CONTINUES
+
+        usable_spellings = [distinct[at] for at in usable]
+        self.number = dict(zip(usable_spellings, phrase_of_token[last_tokens].tolist(), strict=True))
         self.count = len(keys)
-        on_device = device.put(keys)
-        self._phrases = matching.Phrases(lookup_table(device, on_device, spare=16), on_device, device.put(flags))
+        device_keys = device.put(keys)
+        slots = lookup_table(device, device_keys, spare=SLOTS_PER_PHRASE)
+        self._phrases = matching.Phrases(slots, device_keys, device.put(flags))
 
     def find(self, passages: Passages) -> Candidates:
-        device, xp, tokens = self.pipeline.device, self.pipeline.device.xp, passages.tokens
-        words = tokens.lemma if self.pipeline.name == UNIVERSAL else tokens.word
-        phrase, length = xp.empty(len(words), np.int32), xp.zeros(len(words), np.uint8)
-        starts = passages.sentence_start
-        device.run(matching.match, len(starts) - 1, starts, words, self._phrases, phrase, length)
+        """Return the longest form that starts at each token, in order. The UNIVERSAL pipeline compares lemmas."""
+        device = self.pipeline.device
+        xp = device.xp
+        words = passages.tokens.lemma if self.pipeline.name == UNIVERSAL else passages.tokens.word
+        phrase = xp.empty(len(words), np.int32)
+        length = xp.zeros(len(words), np.uint8)
+        sentence_start = passages.sentence_start
+        device.run(matching.match, len(sentence_start) - 1, sentence_start, words, self._phrases, phrase, length)
         first = xp.flatnonzero(length != 0)
-        return Candidates(passages.occurrences(device, first, first + length[first] - 1), phrase[first])
+        last = first + length[first] - 1
+        return Candidates(passages.occurrences(device, first, last), phrase[first])
+
+
+class _Claim(NamedTuple):
+    """A word's claim to a form under a coarse tag. Where words share a form, the claim that sorts last wins."""
+
+    capitals: bool
+    is_likelier_lemma: bool  # as a base verb, "found" is "found"; as an inflected verb, it is "find"
+    narrowness: int
+    earliness: int
+    form: str
+    coarse_tag: str
+    word: int
+
+
+def _claims(words: Sequence[Word]) -> Iterator[_Claim]:
+    for number, word in enumerate(words):
+        for form, coarse_tags in word.forms.items():
+            is_lemma = form == word.lemma.casefold()
+            for coarse_tag in coarse_tags:
+                is_likelier_lemma = is_lemma != (coarse_tag == "v")
+                yield _Claim(word.capitals, is_likelier_lemma, -len(word.pos), -number, form, coarse_tag, number)
 
 
 class Matcher:
-    """Finds the occurrences of a model's words."""
+    """Finds the occurrences of a model's words: `forms.find` gives candidates, and `resolve` their words.
+
+    `table[form, is in capitals, coarse tag]` is a word's number, or NO_WORD.
+    """
 
     def __init__(self, pipeline: Pipeline, words: Sequence[Word]) -> None:
         self.forms = Forms(pipeline, (form for word in words for form in word.forms))
         table = np.full((self.forms.count, 2, len(USES)), NO_WORD, np.int32)
-        claims = [
-            (word.capitals, (form == word.lemma.casefold()) != (use == "v"), -len(word.pos), -number, form, use)
-            for number, word in enumerate(words)
-            for form, uses in word.forms.items()
-            for use in uses
-            if form in self.forms.number
-        ]
-        # Where words share a form, the later claim wins: capitals, then the likelier lemma, then the narrower word.
-        for capitals, _, _, number, form, use in sorted(claims):
-            table[self.forms.number[form], int(capitals) :, USES.index(use)] = -number
+        for claim in sorted(_claims(words)):
+            if claim.form in self.forms.number:
+                cases = 1 if claim.capitals else slice(None)
+                table[self.forms.number[claim.form], cases, USES.index(claim.coarse_tag)] = claim.word
         self.table = pipeline.device.put(table)
 
     def resolve(self, passages: Passages, candidates: Candidates) -> Array:
-        """Each candidate's word, or NO_WORD."""
-        capitals = (passages.tokens.shape[candidates.occurrences.first] & CAPITALS != 0).astype(np.int64)
-        return self.table[
-            candidates.phrase, capitals, uses_of(self.forms.pipeline.device, passages, candidates.occurrences)
-        ].astype(np.int64)
+        """Return the word of each tagged candidate, or NO_WORD."""
+        case = is_in_capitals(passages, candidates.occurrences).astype(np.int64)
+        coarse_tag = uses_of(self.forms.pipeline.device, passages, candidates.occurrences)
+        return self.table[candidates.phrase, case, coarse_tag].astype(np.int64)
