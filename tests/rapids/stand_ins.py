@@ -173,5 +173,5 @@ def install(monkeypatch):
     def launch(kernel, count, arguments):
         cpu.target.launch(kernel, count, mapped(lambda array: array.hidden, arguments))
 
-    target = SimpleNamespace(launch=launch, select=lambda _: None)
+    target = SimpleNamespace(launch=launch, select=lambda _: None, replayable=cpu.target.replayable)
     return replace(cpu, name="cuda", xp=sys.modules["cupy"], target=target)

@@ -150,7 +150,8 @@ def _figure_2(report: Report, tasks: list[Results]) -> None:
 
 
 def _figure_3(report: Report, files: dict[str, Path], device: Device, settings: Settings, seeds: range) -> None:
-    runs = defaultdict(list)  # by model: the error rate by round, for each word and seed that added anything
+    # By model: the error rate by round, for each word and seed that added anything.
+    runs: dict[str, list[list[float]]] = defaultdict(list)
     for path in files.values():
         for model, by_seed in error_rates(path, device, settings, seeds).items():
             runs[model] += [rates for rates in by_seed if rates]
