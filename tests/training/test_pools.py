@@ -7,7 +7,7 @@ import pytest
 from plain import examples
 from wsdgpu.core.settings import Settings
 from wsdgpu.text.examples import span_texts
-from wsdgpu.training.gathering import gather_training_set
+from wsdgpu.training.gathering import Reading, gather_training_set
 
 LABELED = [("bank", "money", "The bank lent us money, didn't it?"), ("bank", "river", "We sat on the bank.")]
 PLANT = ("plant", "flora", "The plant by the bank has leaves.")
@@ -76,3 +76,20 @@ def test_a_context_is_the_whole_sentences_within_fifty_tokens(cpu):
     filler = [f"Sentence {number} has exactly nine words in all here." for number in range(30)]
     (context,) = texts_of(pools(cpu, [" ".join([*filler[:15], "The bank shut.", *filler[15:]])])["bank"])
     assert context == " ".join([*filler[10:15], "The bank shut.", *filler[15:20]])
+
+
+def test_threads_that_read_their_own_files_give_the_pools_and_losses_of_one_reader(cpu, tmp_path):
+    # Each sentence comes in several files with other surroundings, and the first of them must win.
+    rng = np.random.default_rng(0)
+    texts = [f"File {at}. " + " ".join(rng.choice(NUMBERED, 200 if at % 9 == 4 else 5)) for at in range(40)]
+    for at, text in enumerate(texts):
+        (tmp_path / f"{at:02}.txt").write_text(text)
+    for name in ("07-bad.txt.gz", "31-bad.txt.gz"):
+        (tmp_path / name).write_bytes(b"\x1f\x8b and no more")
+    losses = []
+    device = replace(cpu, threads=3, batch_bytes=500)
+    data = gather_training_set(
+        examples(*LABELED), tmp_path, (), Settings(pool_size=50), device, Reading(on_loss=losses.append)
+    )
+    assert texts_of(data.pools.examples) == texts_of(pools(cpu, texts, pool_size=50)["bank"])
+    assert [loss[0][-13:] for loss in losses] == ["07-bad.txt.gz", "31-bad.txt.gz"]

@@ -6,6 +6,7 @@ import numpy as np
 
 from wsdgpu.text.shipped import shipped_array
 from wsdgpu_kernels.text import tokens
+from wsdgpu_kernels.text.spelling import fold
 from wsdgpu_kernels.text.splitting import COLON, COMMA, UNDECIDED
 
 ALPHABET = "alphabet-1"
@@ -15,8 +16,19 @@ ALPHABET = "alphabet-1"
 def shipped_alphabet() -> tokens.Alphabet:
     """Return the character tables, on the host. They ship as a file, so that no version of Python changes a token."""
     change = shipped_array(ALPHABET, "change")
-    folded = change + np.arange(len(change))
-    return tokens.Alphabet(shipped_array(ALPHABET, "kind"), folded, shipped_array(ALPHABET, "abbreviations"))
+    folds = change + np.arange(len(change))
+    return tokens.Alphabet(shipped_array(ALPHABET, "kind"), folds, shipped_array(ALPHABET, "abbreviations"))
+
+
+def folded(text: str) -> str:
+    """Return the characters by which the tokenizer compares a text: in lower case, and decomposed."""
+    characters = []
+    for character in text:
+        parts = int(fold(ord(character), shipped_alphabet()))
+        while parts:
+            parts, code = divmod(parts, 1 << tokens.CODE_BITS)
+            characters.append(chr(code))
+    return "".join(characters)
 
 
 @cache

@@ -23,11 +23,15 @@ def owned(device: Device, passages: Passages, occurrences: Occurrences, document
 
 def text_between(device: Device, passages: Passages, first: Array, last: Array) -> pa.Array:
     """Return the strings that run from the tokens `first` to the tokens `last`, which they include."""
-    start = passages.start[first].astype(np.int64)
-    offsets = device.offsets(passages.end[last] - start)
-    data = device.xp.empty(int(offsets[-1]), np.uint8)
-    device.run(matching.copy_spans, len(start), passages.texts.data, start, offsets, data)
-    return arrow_strings(device.get(data), device.get(offsets))
+    return bytes_between(device, passages.texts.data, passages.start[first], passages.end[last])
+
+
+def bytes_between(device: Device, data: Array, start: Array, stop: Array) -> pa.Array:
+    """Return some ranges of UTF-8 bytes on a device as strings."""
+    offsets = device.offsets(stop - start)
+    copied = device.xp.empty(int(offsets[-1]), np.uint8)
+    device.run(matching.copy_spans, len(start), data, start.astype(np.int64), offsets, copied)
+    return arrow_strings(device.get(copied), device.get(offsets))
 
 
 def excerpts(

@@ -109,7 +109,7 @@ class Tokenizer:
         """Return the byte at which each token starts, that at which it ends, and each text's first token."""
         device = self.device
         xp = device.xp
-        pieces, first_piece = self._pieces(texts)
+        pieces, first_piece = cut_pieces(device, texts, device.piece_bytes)
         count = len(pieces.start)
         bounds = xp.empty(2 * len(texts.data), np.int32)
         first_pair, token_counts = xp.empty((2, count), np.int64)
@@ -146,18 +146,6 @@ class Tokenizer:
         edges = offsets.astype(np.int32)
         return self.spell(data, edges[:-1], edges[1:])
 
-    def _pieces(self, texts: Texts) -> tuple[splitting.Pieces, Array]:
-        """Cut texts into pieces for one kernel item each. Also return each text's first piece."""
-        device = self.device
-        size = device.piece_bytes
-        text_start = texts.offsets[:-1]
-        text_stop = texts.offsets[1:]
-        counts = (text_stop - text_start + size - 1) // size
-        number_in_text, text = device.ranges(0 * counts, counts)
-        start = text_start[text] + number_in_text * size
-        stop = device.xp.minimum(start + size, text_stop[text])
-        return splitting.Pieces(start, stop, text_start[text], text_stop[text]), device.offsets(counts)
-
     def _sentence_starts(self, word: Array, opens: Array) -> Array:
         device = self.device
         xp = device.xp
@@ -170,6 +158,17 @@ class Tokenizer:
         late_tokens, run_on = device.ranges(first + sentences.RUN_ON, stop - first - sentences.RUN_ON)
         device.run(sentences.cut_run_ons, len(late_tokens), late_tokens, first[run_on], stop[run_on], word, opens)
         return xp.flatnonzero(opens.view(np.bool_))
+
+
+def cut_pieces(device: Device, texts: Texts, size: int) -> tuple[splitting.Pieces, Array]:
+    """Cut texts into pieces of up to `size` bytes. Also return each text's first piece, and then their number."""
+    text_start = texts.offsets[:-1]
+    text_stop = texts.offsets[1:]
+    counts = (text_stop - text_start + size - 1) // size
+    number_in_text, text = device.ranges(0 * counts, counts)
+    start = text_start[text] + number_in_text * size
+    stop = device.xp.minimum(start + size, text_stop[text])
+    return splitting.Pieces(start, stop, text_start[text], text_stop[text]), device.offsets(counts)
 
 
 def characters_before(device: Device, data: Array, places: Array) -> Array:

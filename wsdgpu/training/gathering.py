@@ -2,8 +2,9 @@
 
 import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -24,6 +25,7 @@ from wsdgpu.formats.tables.labeled_table import DEFAULT_COLUMNS, Columns, exampl
 from wsdgpu.formats.text_size import bytes_in_files, bytes_in_memory
 from wsdgpu.text.inventory import choose_pipeline, take_inventory
 from wsdgpu.text.pipeline import Pipeline
+from wsdgpu.training.corpus_threads import map_batches
 from wsdgpu.training.extra_examples import joined
 from wsdgpu.training.methods import METHODS
 from wsdgpu.training.pools import Pools, collect_pools
@@ -68,14 +70,24 @@ class Reading:
 
     def texts(self, source: Any, device: Device, *, with_examples: bool = False) -> Iterator[pa.Table]:
         """Read raw text in batches that suit a device. `with_examples` lets labeled files stand among it."""
-        options = ReadOptions(encoding=self.encoding or "utf-8", text_column=self.columns.text)
+        options = self._options()
         if not are_paths(source):
             yield from frame_documents(source, options, device.batch_bytes)
         elif source:
             sources = self._sources(source)
             reader = Reader.for_sources(sources, options, self.columns if with_examples else None)
-            with progress_bar("Reading", sum(one.size or 0 for one in sources), "B") as bar:
+            with _reading_bar(sources) as bar:
                 yield from reader.batches(sources, device.batch_bytes, self.on_loss, bar.update)
+
+    def map_texts(self, source: Any, device: Device, function: Callable[[pa.Table], Any]) -> Iterator[Any]:
+        """Yield what `function` makes of each batch of raw text, in order. The device's threads read and call it."""
+        if not are_paths(source) or not source:
+            yield from device.map(function, self.texts(source, device))
+            return
+        sources = self._sources(source)
+        reader = Reader.for_sources(sources, self._options())
+        with _reading_bar(sources) as bar:
+            yield from map_batches(function, reader, sources, device, self.on_loss, bar.update)
 
     def text_bytes(self, source: Any) -> float:
         """Estimate how much raw text an input holds, without reading it."""
@@ -83,12 +95,19 @@ class Reading:
             return 0
         return bytes_in_files(self._sources(source)) if are_paths(source) else bytes_in_memory(source)
 
+    def _options(self) -> ReadOptions:
+        return ReadOptions(encoding=self.encoding or "utf-8", text_column=self.columns.text)
+
     def _sources(self, paths: Any) -> list[Source]:
         """Listing a large folder takes a while, so it is done once."""
         key = repr(paths)
         if key not in self._listings:
             self._listings[key] = find_sources(paths)
         return self._listings[key]
+
+
+def _reading_bar(sources: Sequence[Source]) -> Any:
+    return progress_bar("Reading", sum(source.size or 0 for source in sources), "B")
 
 
 def gather_training_set(
@@ -130,7 +149,7 @@ def _sample(data: TrainingSet, unlabeled: Any, exclude: Any, settings: Settings,
         log.warning("The method %s learns from labeled examples alone, and takes no pools", settings.method)
     elif settings.pool_size:
         device = data.pipeline.device
-        corpus = reading.texts(unlabeled, device)
+        map_corpus = partial(reading.map_texts, unlabeled, device)
         excluded = reading.excluded(exclude, device)
-        return collect_pools(data.pipeline, data.inventory, corpus, excluded, settings.pool_size, settings.seed)
+        return collect_pools(data.pipeline, data.inventory, map_corpus, excluded, settings.pool_size, settings.seed)
     return Pools.empty(data.inventory)

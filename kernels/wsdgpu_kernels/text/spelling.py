@@ -48,6 +48,11 @@ class Spellings(NamedTuple):
     shape: U8
 
 
+def fold(code: int, alphabet: Alphabet) -> Any:
+    """A character in lower case and decomposed: up to three code points, the first in the lowest CODE_BITS."""
+    return alphabet.folded[uint64(code)] if code < len(alphabet.folded) else code
+
+
 def shape_flags(is_several: Any, has_lower: Any, has_upper: Any, has_digit: Any) -> Any:
     """The flags of a token's shape."""
     flags = SEVERAL if is_several else 0
@@ -78,7 +83,7 @@ def spell(token: int, text: U8, start: I32, end: I32, alphabet: Alphabet, out: S
     while at < stop:
         code, at = decode(text, at)
         kinds |= 1 << int64(alphabet.kind[uint64(code)])
-        parts = alphabet.folded[uint64(code)] if code < len(alphabet.folded) else code
+        parts = fold(code, alphabet)
         while parts:
             part = parts & (2**CODE_BITS - 1)
             parts >>= CODE_BITS
@@ -134,7 +139,7 @@ def load_ascii(token: int, text: U8, start: I32, alphabet: Alphabet, out: Spelli
     out.shape[row] = alphabet.kind[head & uint64(0x7F)]
 
 
-def bytes_between(packed: Any, lowest: int, highest: int) -> Any:
+def mark_range(packed: Any, lowest: int, highest: int) -> Any:
     """Set the top bit of each of eight ASCII bytes that lies in a range, and clear all other bits."""
     at_least = packed + uint64(EACH_BYTE) * uint64(0x80 - lowest)
     too_high = packed + uint64(EACH_BYTE) * uint64(0x7F - highest)
@@ -146,9 +151,9 @@ def classify_bytes(packed: Any, length: Any) -> tuple[Any, Any, Any, Any]:
     top_bits = first_bytes(length) & uint64(EACH_BYTE) * uint64(0x80)
     low_bits = packed & uint64(EACH_BYTE) * uint64(0x7F)
     is_ascii = top_bits & ~packed
-    lower = bytes_between(low_bits, SMALL_A, SMALL_Z) & is_ascii
-    upper = bytes_between(low_bits, CAPITAL_A, CAPITAL_Z) & is_ascii
-    digits = bytes_between(low_bits, ZERO, NINE) & is_ascii
+    lower = mark_range(low_bits, SMALL_A, SMALL_Z) & is_ascii
+    upper = mark_range(low_bits, CAPITAL_A, CAPITAL_Z) & is_ascii
+    digits = mark_range(low_bits, ZERO, NINE) & is_ascii
     return lower, upper, digits, top_bits ^ (lower | upper | digits)
 
 

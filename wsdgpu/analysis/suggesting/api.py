@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -93,7 +94,7 @@ def suggest(
     earlier = _sentences(pipeline, _earlier_suggestions(labeled, reading))
     excluded = chain(reading.excluded(exclude, device), [earlier])
     seen = replace(inventory, examples=_sentences(pipeline, inventory.examples))
-    pools = collect_pools(pipeline, seen, reading.texts(unlabeled, device), excluded, pool_size, seed)
+    pools = collect_pools(pipeline, seen, partial(reading.map_texts, unlabeled, device), excluded, pool_size, seed)
     data = TrainingSet(pipeline, inventory, pools, dense=dense)
     rows = _all_rows(suggestions(data, count, settings), count)
     if destination:
