@@ -19,7 +19,7 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f".{target.name}.{secrets.token_hex(4)}.partial")
     try:
-        with partial.open("xb") as file:
+        with partial.open("xb") as file:  # It is closed before it is renamed, as Windows demands.
             if target.exists():
                 partial.chmod(target.stat().st_mode)
             yield file

@@ -27,8 +27,9 @@ class SenseLabeler(Pipe):
     """Sets `token._.sense` and the other answers, and lists the labeled words and phrases in `doc.spans[name]`."""
 
     def __init__(self, name: str, model: str | None, options: dict[str, Any], prefix: str) -> None:
-        try:
-            LabelOptions(**inspect.signature(api.label).bind([], model, **options).arguments.get("options", {}))
+        try:  # A wrong option is reported now, and not at the first document.
+            call = inspect.signature(api.label).bind([], model, **options)
+            LabelOptions(**call.arguments.get("options", {}))
         except TypeError as error:
             raise WsdError(f"the options of the component {name} go to wsdgpu.label: {error}") from None
         self.name = name
@@ -44,6 +45,7 @@ class SenseLabeler(Pipe):
         return doc
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 1000) -> Iterator[Doc]:
+        """Label documents in batches, which is far quicker than one by one."""
         for docs in minibatch(stream, batch_size):
             try:
                 self._label(docs)
@@ -53,6 +55,7 @@ class SenseLabeler(Pipe):
                 yield from docs
 
     def to_disk(self, path: str | Path, *, exclude: Sequence[str] = ()) -> None:
+        """Save the model in a folder. The built-in model needs no file."""
         model = self._loaded_model()
         if model:
             model.save(Path(path, MODEL_FILE))
@@ -60,17 +63,20 @@ class SenseLabeler(Pipe):
             Path(path, MODEL_FILE).unlink(missing_ok=True)  # Of a pipeline that was saved here before.
 
     def from_disk(self, path: str | Path, *, exclude: Sequence[str] = ()) -> "SenseLabeler":
+        """Load the model that `to_disk` saved."""
         file = Path(path, MODEL_FILE)
         if self._model or file.exists():
             self._model = load_model(file)
         return self
 
     def to_bytes(self, *, exclude: Sequence[str] = ()) -> bytes:
+        """The model's file, or nothing for the built-in model."""
         with tempfile.TemporaryDirectory() as folder:
             self.to_disk(folder)
             return Path(folder, MODEL_FILE).read_bytes() if self._model else b""
 
     def from_bytes(self, data: bytes, *, exclude: Sequence[str] = ()) -> "SenseLabeler":
+        """Load the model that `to_bytes` gave."""
         with tempfile.TemporaryDirectory() as folder:
             if data:
                 Path(folder, MODEL_FILE).write_bytes(data)

@@ -1,5 +1,6 @@
 """Labeling shards on a Dask cluster. Workers read and write the files themselves."""
 
+import sys
 import threading
 import time
 import warnings
@@ -103,7 +104,8 @@ def choose_gpu(cluster: Cluster, rank: int) -> int | None:
     """The GPU for the worker of this rank on its machine, or None to leave the choice to `open_device`."""
     if cluster.gpu is not None or cluster.device == "cpu":
         return cluster.gpu
-    gpus = count_gpus()
+    # dask-cuda shows each worker all the GPUs, with its own first.
+    gpus = 1 if "dask_cuda" in sys.modules else count_gpus()
     return rank % gpus if gpus > 1 else None
 
 

@@ -1,7 +1,7 @@
 """Answering, with the Lesk annotator, the instances of words that a model has no expert for."""
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -17,7 +17,15 @@ from wsdgpu_kernels.text.annotated import Occurrences
 ANY_POS = "nvar"
 
 
+class _Word(NamedTuple):
+    name: str
+    lemma: str
+    pos: str
+
+
 class LeskAnswers:
+    """The Lesk annotator, with WordNet's glosses and perhaps those of a dictionary file."""
+
     def __init__(self, pipeline: Pipeline, wordnet: str | None, dictionary: str | None) -> None:
         entries = read_dictionary(dictionary) if dictionary else []
         self.lesk = Lesk(pipeline, WordNet(wordnet), entries)
@@ -28,24 +36,34 @@ class LeskAnswers:
         """Give senses to the records that have none. Records, examples and tagged occurrences correspond row by row."""
         if not records["sense"].null_count:
             return records
-        rows, context = records.to_pylist(), self.lesk.context(passages, occurrences)
+        rows = records.to_pylist()
+        given = examples.select(["item", "pos"]).to_pylist()
         places_by_word = defaultdict(list)
-        for place, (row, example) in enumerate(zip(rows, examples.select(["item", "pos"]).to_pylist(), strict=True)):
+        for place, (row, example) in enumerate(zip(rows, given, strict=True)):
             if row["sense"] is None:
                 places_by_word[self._word(row, example["item"], example["pos"])].append(place)
-        for (name, lemma, pos), places in places_by_word.items():
-            if candidates := self.lesk.candidates(name, lemma, pos):
-                ranking = self.lesk.rank(candidates, context[self.lesk.device.put(places)])
-                for place, order, shares, has_evidence in zip(places, *(one.tolist() for one in ranking), strict=True):
-                    pairs = zip(order, shares, strict=True)
-                    ranked = [{"sense": candidates[at].sense, "probability": share} for at, share in pairs]
-                    rows[place].update(ranked[0], ranked=ranked[:top], source="lesk" if has_evidence else "fallback")
-                    rows[place].update(lemma=rows[place]["lemma"] or lemma, pos=None if pos == ANY_POS else pos)
+
+        context = self.lesk.context(passages, occurrences)
+        for word, places in places_by_word.items():
+            candidates = self.lesk.candidates(*word)
+            if not candidates:
+                continue
+            ranking = self.lesk.rank(candidates, context[self.lesk.device.put(places)])
+            for place, order, shares, has_evidence in zip(places, *(part.tolist() for part in ranking), strict=True):
+                pairs = zip(order, shares, strict=True)
+                ranked = [{"sense": candidates[sense].sense, "probability": share} for sense, share in pairs]
+                rows[place].update(
+                    ranked[0],
+                    ranked=ranked[:top],
+                    source="lesk" if has_evidence else "fallback",
+                    lemma=rows[place]["lemma"] or word.lemma,
+                    pos=None if word.pos == ANY_POS else word.pos,
+                )
         return pa.Table.from_pylist(rows, records.schema)
 
-    def _word(self, record: dict[str, Any], item: str | None, given_pos: str | None) -> tuple[str, str, str]:
-        """A name, lemma and part of speech. The tagger's is believed only if WordNet has the word in it."""
+    def _word(self, record: dict[str, Any], item: str | None, given_pos: str | None) -> _Word:
+        """The tagger's part of speech is believed only if WordNet has the word in it."""
         pos = given_pos or record["pos"] or ""
         lemma = plain(record["lemma"] or morphology().lemma(plain(record["text"]), pos))
-        name = item or f"{lemma}.{pos}"
-        return name, lemma, pos if given_pos or self.lesk.wordnet.senses_of(lemma, pos) else ANY_POS
+        is_pos_sure = given_pos or self.lesk.wordnet.senses_of(lemma, pos)
+        return _Word(item or f"{lemma}.{pos}", lemma, pos if is_pos_sure else ANY_POS)

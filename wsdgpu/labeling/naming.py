@@ -20,8 +20,11 @@ class Mention(NamedTuple):
 
 
 class WordIndex:
+    """The words of a trained model, by their lemmas and their forms."""
+
     def __init__(self, words: Sequence[Word], pipeline: Pipeline) -> None:
-        self.words, self.pipeline = words, pipeline
+        self.words = words
+        self.pipeline = pipeline
         self._by_lemma: dict[str, list[int]] = defaultdict(list)
         self._by_form: dict[str, list[int]] = defaultdict(list)
         for number, word in enumerate(words):
@@ -31,14 +34,20 @@ class WordIndex:
 
     def spellings(self, lemma: str) -> set[str]:
         """What to look for in a text that is said to hold a word."""
-        known = {form for number in self._by_lemma.get(plain(lemma), []) for form in self.words[number].forms}
-        return known | spellings_of(lemma, self.pipeline)
+        spellings = set(spellings_of(lemma, self.pipeline))
+        for number in self._by_lemma.get(plain(lemma), []):
+            spellings.update(self.words[number].forms)
+        return spellings
 
     def find(self, item: str | None, lemma: str | None, pos: str | None, form: str, tagged_pos: str) -> int:
-        """Of several words with one spelling, the item decides, then the capitals, then the part of speech."""
+        """Give the number of the word that a Mention means, or NO_WORD.
+
+        Of several words with one spelling, the item decides, then the capitals, then the part of speech.
+        """
 
         def may_be(word: Word) -> bool:
-            return pos in (None, word.pos) or not word.name.endswith((f".{word.pos}", f"-{word.pos}"))
+            is_named_with_pos = word.name.endswith((f".{word.pos}", f"-{word.pos}"))
+            return pos in (None, word.pos) or not is_named_with_pos
 
         def fit(number: int) -> tuple[bool, bool, bool, int]:
             word = self.words[number]

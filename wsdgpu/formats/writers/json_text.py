@@ -15,6 +15,7 @@ ESCAPES = {character: json.dumps(character)[1:-1] for character in SPECIAL}
 
 
 def json_lines(batch: pa.RecordBatch) -> pa.Buffer:
+    """A line with a JSON object for each row."""
     return all_rows(join(json_values(batch.to_struct_array()), "\n"))
 
 
@@ -27,7 +28,8 @@ def json_values(array: pa.Array) -> pa.Array:
             parts += [("," if parts else "{") + json.dumps(field.name) + ":", json_values(values)]
         text = join(*parts, "}")
     elif pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
-        sizes = numbers(pc.coalesce(pc.list_value_length(array), arrow_numbers(np.zeros(1, np.int64))[0]))
+        zero = arrow_numbers(np.zeros(1, np.int64))[0]
+        sizes = numbers(pc.coalesce(pc.list_value_length(array), zero))
         text = join("[", join_lists(sizes, json_values(array.flatten()), ","), "]")
     elif pa.types.is_floating(kind):
         text = pc.if_else(pc.is_finite(array), array.cast(pa.large_string()), constant("null"))

@@ -32,12 +32,15 @@ from wsdgpu.formats.writers.parquet import write_parquet
 from wsdgpu.formats.writers.records import write_jsonl
 from wsdgpu.formats.writers.xlsx import NOT_IN_XML
 
-IN_CONTEXT, SENSES_SO_FAR = "in context", "senses so far"
+IN_CONTEXT = "in context"
+SENSES_SO_FAR = "senses so far"
 LONGEST_MENU = 255  # Excel's limit, in characters
 Parts = tuple[str, str, str]  # a text before an occurrence, the occurrence, and the text after it
 
 
 class Suggestion(NamedTuple):
+    """One occurrence to label."""
+
     word: str
     pos: str
     item: str
@@ -48,7 +51,7 @@ class Suggestion(NamedTuple):
 
 
 def suggestions_table(rows: Sequence[Suggestion], columns: Columns) -> pa.Table:
-    """What to read and fill in comes first, and what `train` reads last."""
+    """Make the table. What to read and fill in comes first, and what `train` reads comes last."""
     blank = [""] * len(rows)
     cells = {
         columns.word: [row.word for row in rows],
@@ -63,18 +66,17 @@ def suggestions_table(rows: Sequence[Suggestion], columns: Columns) -> pa.Table:
     # A column that the user has named must be in every labeled table.
     named = [name for name in astuple(columns) if name not in astuple(DEFAULT_COLUMNS)]
     cells |= {name: blank for name in named if name not in cells}
-    return pa.table(
-        {
-            name: strings("'" + cell if GUARDED.match(cell) else cell for cell in column)
-            for name, column in cells.items()
-            if any(column) or name in (columns.sense, *named)
-        }
-    )
+    kept = {}
+    for name, column in cells.items():
+        if any(column) or name in (columns.sense, *named):
+            kept[name] = strings("'" + cell if GUARDED.match(cell) else cell for cell in column)
+    return pa.table(kept)
 
 
 def suggested_examples(source: Path | pa.Table, columns: Columns, encoding: str | None) -> pa.Table:
     """The EXAMPLES that a file or a table has from `suggest`, filled in or not. Most have none."""
-    names, texts = [RANK, columns.text], []
+    names = [RANK, columns.text]
+    texts = []
     with suppress(WsdError):  # It lacks those columns. Reading it as labeled data reports all else.
         if isinstance(source, pa.Table):
             rows = each_row([rows_of_arrow(source, Wanted(names), "table")])
@@ -85,7 +87,9 @@ def suggested_examples(source: Path | pa.Table, columns: Columns, encoding: str 
 
 
 def check_columns(columns: Columns) -> None:
-    if taken := {name.casefold() for name in astuple(columns)} & {IN_CONTEXT, SENSES_SO_FAR, RANK, ITEM}:
+    """Raise WsdError if the user has given a column a name that the table needs for one of its own."""
+    taken = {name.casefold() for name in astuple(columns)} & {IN_CONTEXT, SENSES_SO_FAR, RANK, ITEM}
+    if taken:
         raise WsdError(f"suggestions have a column {min(taken)!r} of their own. Rename yours")
 
 
@@ -111,9 +115,11 @@ def _records(table: pa.Table) -> list[Sequence[str]]:
 
 
 def _write_separated(separator: str, file: BinaryIO, table: pa.Table, _: object) -> None:
-    writer = csv.writer(text := io.StringIO(), delimiter=separator)
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=separator)
     writer.writerow(table.column_names)
-    writer.writerows(["'" + cell if FORMULA_OPENING.match(cell) else cell for cell in row] for row in _records(table))
+    for row in _records(table):
+        writer.writerow("'" + cell if FORMULA_OPENING.match(cell) else cell for cell in row)
     file.write(text.getvalue().encode("utf-8-sig"))  # Excel needs the mark to see UTF-8.
 
 
@@ -124,25 +130,31 @@ def _write_workbook(file: BinaryIO, table: pa.Table, rows: Sequence[Suggestion])
     from openpyxl.styles import Alignment, Font, PatternFill
     from openpyxl.utils import get_column_letter
 
-    book, names = Workbook(write_only=True), table.column_names
+    book = Workbook(write_only=True)
     sheet = book.create_sheet("suggestions")
     sheet.freeze_panes = "C2"
-    for at, name in enumerate(names, 1):
-        sheet.column_dimensions[get_column_letter(at)].width = {IN_CONTEXT: 90, SENSES_SO_FAR: 30}.get(name, 16)
-    top, wrapped = Alignment(vertical="top"), Alignment(vertical="top", wrap_text=True)
-    bold, yellow, red = Font(bold=True), PatternFill("solid", fgColor="FFF8D6"), InlineFont(b=True, color="B3261E")
-    header = [_text_cell(sheet, name) for name in names]
-    for cell in header:
-        cell.font = bold
+    header = []
+    for position, name in enumerate(table.column_names, 1):
+        sheet.column_dimensions[get_column_letter(position)].width = {IN_CONTEXT: 90, SENSES_SO_FAR: 30}.get(name, 16)
+        header.append(_text_cell(sheet, name))
+        header[-1].font = Font(bold=True)
     sheet.append(header)
+
+    at_top = Alignment(vertical="top")
+    wrapped = Alignment(vertical="top", wrap_text=True)
+    yellow = PatternFill("solid", fgColor="FFF8D6")
+    red = InlineFont(b=True, color="B3261E")
     for row, record in zip(rows, _records(table), strict=True):
         cells = [_text_cell(sheet, value) for value in record]
         for cell in cells:
-            cell.alignment = top
-        (_, sense, shown, *_), (before, word, after) = cells, row.sentence
-        # As text, a sense such as 01 or 1-2 stays as it is typed.
-        sense.value, sense.number_format, sense.fill = None, "@", yellow
-        shown.value, shown.alignment = CellRichText(before + "[[", TextBlock(red, word), "]]" + after), wrapped
+            cell.alignment = at_top
+        _, sense, in_context, *_ = cells
+        sense.value = None
+        sense.number_format = "@"  # As text, a sense such as 01 or 1-2 stays as it is typed.
+        sense.fill = yellow
+        before, word, after = row.sentence
+        in_context.value = CellRichText(before + "[[", TextBlock(red, word), "]]" + after)
+        in_context.alignment = wrapped
         sheet.append(cells)
     _add_menus(sheet, rows)
     book.save(file)
