@@ -194,11 +194,15 @@ def test_bad_settings_are_refused(cpu, settings, cause):
 
 
 @pytest.mark.parametrize(("method", "least"), [("nb", 0.71), ("vectors", 0.76)])
-def test_accuracy_on_senseval_3_does_not_slip(cpu, data, method, least):
+def test_accuracy_and_calibration_on_senseval_3_do_not_slip(cpu, data, method, least):
     model = wsdgpu.train(data("senseval3/EnglishLS.train"), method=method, device=cpu)
     test = read_examples(data("senseval3/EnglishLS.test"), key=data("senseval3/EnglishLS.test.key"))
-    senses = Labeler(model, cpu).label_examples(test).records["sense"].to_pylist()
-    assert np.mean([sense in gold for sense, gold in zip(senses, test["senses"].to_pylist(), strict=True)]) > least
+    records = Labeler(model, cpu).label_examples(test).records
+    pairs = zip(records["sense"].to_pylist(), test["senses"].to_pylist(), strict=True)
+    right = np.array([sense in gold for sense, gold in pairs])
+    probability = records["probability"].to_numpy()
+    gaps = np.bincount(np.minimum(probability * 10, 9).astype(int), probability - right)
+    assert right.mean() > least and np.abs(gaps).sum() / len(right) < 0.06
 
 
 def test_a_word_with_one_sense_takes_no_weights(cpu, tmp_path):

@@ -193,7 +193,8 @@ def _fit_to_pools(
     pool_start = labels.first_row[:-1] + labels.labeled
     pool_sizes = (labels.rows - labels.labeled) * uses_pool
     rows, word_of_row = device.ranges(device.put(pool_start), device.put(pool_sizes))
-    first_row, stop_row = device.put(labels.first_row[word]), device.put(labels.first_row[word + 1])
+    first_row = device.put(labels.first_row[word])
+    stop_row = device.put(labels.first_row[word + 1])
     per_word = len(word) // len(batch)
     # A row has room for one teacher's labels, so a word's students take turns.
     for turn in range(per_word):

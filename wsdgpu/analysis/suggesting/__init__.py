@@ -1,5 +1,8 @@
 """Choosing which examples to label next."""
 
-USUAL_COUNT, MOST_COUNT = 20, 1000  # for each word
+# Suggestions for each word.
+USUAL_COUNT = 20
+MOST_COUNT = 1000
 # The pool grows with the count. Time and memory go with its square.
-USUAL_POOL, POOL_PER_SUGGESTION = 1000, 5
+USUAL_POOL = 1000
+POOL_PER_SUGGESTION = 5

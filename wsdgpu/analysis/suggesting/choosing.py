@@ -21,12 +21,14 @@ NOISE = 0.3  # the variance of a label, as a share of a usual row's
 OFFSET = 0.1  # likewise, that of a constant in all scores
 DOUBT_DECAY = 3.0  # how quickly a row's weight falls with the gap between its two best SVM scores
 # Costs grow with the cube of the first and in proportion to the second.
-MOST_LABELED, MOST_SPARSE_COLUMNS = 1000, 2000
+MOST_LABELED = 1000
+MOST_SPARSE_COLUMNS = 2000
 
 
 def choose(batch: Batch, resemblances: list[Resemblance], count: int, settings: Settings) -> Iterator[list[int]]:
     """For each word, up to `count` rows of the batch, the best first. The dense block must be centered."""
-    labels, gaps = batch.labels, score_gaps(batch, settings)
+    labels = batch.labels
+    gaps = score_gaps(batch, settings)
     for word, resemblance in enumerate(resemblances):
         first, stop = labels.first_row[word : word + 2].tolist()
         pool = first + int(labels.labeled[word])
@@ -42,7 +44,9 @@ def choose(batch: Batch, resemblances: list[Resemblance], count: int, settings: 
 
 def score_gaps(batch: Batch, settings: Settings) -> Array:
     """How far each row's best sense is ahead, for an SVM on the labeled rows. Zero until a word has two senses."""
-    device, labels, words = batch.device, batch.labels, np.arange(len(batch))
+    device = batch.device
+    labels = batch.labels
+    words = np.arange(len(batch))
     jobs = batch.inner_jobs(words, batch.shared_columns, labels.labeled)
     make_fit("svm", jobs, settings)(batch.labeled_rows(words))
     rows, word = device.ranges(device.put(labels.first_row[:-1]), device.put(labels.rows))
@@ -51,15 +55,18 @@ def score_gaps(batch: Batch, settings: Settings) -> Array:
 
 
 def _features(batch: Batch, rows: Array) -> Array:
-    """Word vectors tell best which rows are alike. Without them, the commonest sparse features serve."""
-    device, xp, matrix = batch.device, batch.device.xp, batch.whole
+    """Word vectors show best which rows are alike. Without them, the commonest sparse features serve."""
+    device = batch.device
+    matrix = batch.whole
     if matrix.dense.shape[1]:
         return matrix.dense[rows]
     places, row = device.ranges(matrix.row_start[rows], matrix.row_stop[rows] - matrix.row_start[rows])
     columns = matrix.columns[places].astype(np.int64)
-    rank = device.put(np.argsort(np.argsort(-np.bincount(device.get(columns)), kind="stable")))[columns]
-    features = xp.zeros((len(rows), MOST_SPARSE_COLUMNS), np.float32)
-    features[row[rank < MOST_SPARSE_COLUMNS], rank[rank < MOST_SPARSE_COLUMNS]] = 1
+    commonest_first = np.argsort(-np.bincount(device.get(columns)), kind="stable")
+    rank = device.put(np.argsort(commonest_first))[columns]
+    is_kept = rank < MOST_SPARSE_COLUMNS
+    features = device.xp.zeros((len(rows), MOST_SPARSE_COLUMNS), np.float32)
+    features[row[is_kept], rank[is_kept]] = 1
     return features
 
 
@@ -67,17 +74,22 @@ class Design:
     """The covariance of the pool's rows, given the `known` first rows of `features` and those observed since."""
 
     def __init__(self, device: Device, features: Array, known: int, weights: Array) -> None:
-        xp, products = device.xp, features @ features.T
+        xp = device.xp
+        products = features @ features.T
         usual = max(float(products.diagonal().mean()), 1e-6)
         products += OFFSET * usual
-        self.device, self._weights, self._noise = device, weights, NOISE * usual
-        self._start, between = products[known:, known:].copy(), products[:known, known:]
+        self.device = device
+        self._weights = weights
+        self._noise = NOISE * usual
+        self._start = products[known:, known:].copy()  # the covariance before any observation
+        between = products[:known, known:]
         if known:
             labeled = products[:known, :known] + self._noise * xp.eye(known, dtype=np.float32)
             self._start -= between.T @ xp.linalg.solve(labeled, between)
         # Each observation takes the outer product of one of these rows from the covariance.
         self._steps = xp.zeros((0, len(weights)), np.float32)
-        self._variance, self._squares = self._start.diagonal().copy(), (self._start * self._start) @ weights
+        self._variance = self._start.diagonal().copy()
+        self._squares = (self._start * self._start) @ weights  # each row's weighted sum of squared covariances
 
     def gains(self) -> np.ndarray:
         """The weighted variance that each row's label would take from the other rows."""
@@ -85,6 +97,7 @@ class Design:
         return self.device.get(others / (self._variance + self._noise))
 
     def observe(self, row: int) -> None:
+        """Take from the covariance what one row's label would settle."""
         steps = self._steps
         step = (self._start[row] - steps[:, row] @ steps) / (self._variance[row] + self._noise) ** 0.5
         weighted = self._weights * step
@@ -95,7 +108,9 @@ class Design:
 
 
 def _picks(design: Design, resemblance: Resemblance, count: int) -> list[int]:
-    picks, gains = list[int](), design.gains()
+    """Take the best open row in turn, pass over any that is like a labeled one, and close the rows like a pick."""
+    picks: list[int] = []
+    gains = design.gains()
     is_open = np.ones(len(gains), bool)
     while len(picks) < count and is_open.any():
         row = int(np.where(is_open, gains, -np.inf).argmax())

@@ -27,8 +27,9 @@ from wsdgpu.training.trainer import TrainingSet
 
 
 def suggestions(data: TrainingSet, count: int, settings: Settings) -> dict[str, list[Suggestion]]:
-    """Up to `count` for each word, by its name."""
-    data, found = replace(data, pools=_markable(data.pools)), dict[str, list[Suggestion]]()
+    """Return up to `count` suggestions for each word, by its name."""
+    data = replace(data, pools=_markable(data.pools))
+    found: dict[str, list[Suggestion]] = {}
     spans = [span for batch in data.batches() for span in batch]
     with progress_bar("Choosing", len(data.inventory.words), "word") as bar:
         for part in data.pipeline.device.map(lambda span: _of_span(data, span, count, settings), spans):
@@ -40,11 +41,13 @@ def suggestions(data: TrainingSet, count: int, settings: Settings) -> dict[str, 
 def _markable(pools: Pools) -> Pools:
     """Without the texts that have a <head> tag of their own, as web pages do."""
     is_free = pc.invert(pc.match_substring_regex(pools.examples["text"], HEAD_TAG.pattern, ignore_case=True))
-    return Pools(pools.examples.filter(is_free), offsets_of(numbers(is_free.cast(pa.uint8())))[pools.first_example])
+    free_before = offsets_of(numbers(is_free.cast(pa.uint8())))
+    return Pools(pools.examples.filter(is_free), free_before[pools.first_example])
 
 
 def _of_span(data: TrainingSet, span: slice, count: int, settings: Settings) -> dict[str, list[Suggestion]]:
-    pipeline, group = data.pipeline, data.group(span)
+    pipeline = data.pipeline
+    group = data.group(span)
     found: dict[str, list[Suggestion]] = {word.name: [] for word in group.words}
     if len(group.examples) == group.labels.labeled.sum():
         return found
@@ -63,7 +66,8 @@ def _naming(word: Word, labeled: pa.Table) -> tuple[str, str, str]:
     """The word, part of speech and item under which new rows join the labeled ones."""
     if not len(labeled):
         return word.lemma, word.pos, ""
-    pos, item = (pc.max(labeled[name]).as_py() or "" for name in ("pos", "item"))
+    pos = pc.max(labeled["pos"]).as_py() or ""
+    item = pc.max(labeled["item"]).as_py() or ""
     return word.lemma, pos, "" if pos else item
 
 
@@ -71,12 +75,15 @@ def _texts(pipeline: Pipeline, examples: pa.Table) -> list[tuple[Parts, Parts]]:
     """The sentence of each example, and its whole context."""
     texts = []
     for rows, passages, found in chunks(pipeline, examples):
-        start, end, base = passages.start, passages.end, passages.texts.offsets[:-1]
+        start, end = passages.start, passages.end
         edges = start[found.sentence_start], start[found.first], end[found.last], end[found.sentence_stop - 1]
         wholes = examples["text"][rows].cast(pa.large_binary()).to_pylist()
-        for text, a, b, c, d in zip(wholes, *((edge - base).tolist() for edge in edges), strict=True):
-            word = _tidy(text[b:c])
-            texts.append(((_tidy(text[a:b]), word, _tidy(text[c:d])), (_tidy(text[:b]), word, _tidy(text[c:]))))
+        within_text = [(edge - passages.texts.offsets[:-1]).tolist() for edge in edges]
+        for text, sentence_start, word_start, word_end, sentence_end in zip(wholes, *within_text, strict=True):
+            word = _tidy(text[word_start:word_end])
+            sentence = _tidy(text[sentence_start:word_start]), word, _tidy(text[word_end:sentence_end])
+            context = _tidy(text[:word_start]), word, _tidy(text[word_end:])
+            texts.append((sentence, context))
     return texts
 
 

@@ -22,15 +22,18 @@ def wanted_inventory(pipeline: Pipeline, examples: pa.Table, names: Sequence[str
     known = take_inventory(pipeline, examples) if len(examples) else Inventory([], examples, np.zeros(1, np.int64))
     if not names:
         return known
-    edges, wanted = known.first_example, dict[str, tuple[Word, pa.Table]]()
+    edges = known.first_example
+    wanted: dict[str, tuple[Word, pa.Table]] = {}
     for name in names:
         new = _new_word(pipeline, name)
         found = [at for at, word in enumerate(known.words) if name == word.name or _is_meant(new, word)]
-        wanted |= {known.words[at].name: (known.words[at], known.examples[edges[at] : edges[at + 1]]) for at in found}
+        for at in found:
+            wanted[known.words[at].name] = known.words[at], known.examples[edges[at] : edges[at + 1]]
         if not found:
             wanted[new.name] = new, examples[:0]
-    words, tables = zip(*(wanted[name] for name in sorted(wanted)), strict=True)
-    return Inventory(list(words), pa.concat_tables(tables), offsets_of([len(table) for table in tables]))
+    words = [wanted[name][0] for name in sorted(wanted)]
+    tables = [wanted[name][1] for name in sorted(wanted)]
+    return Inventory(words, pa.concat_tables(tables), offsets_of([len(table) for table in tables]))
 
 
 def _is_meant(new: Word, word: Word) -> bool:
@@ -39,8 +42,10 @@ def _is_meant(new: Word, word: Word) -> bool:
 
 def _new_word(pipeline: Pipeline, name: str) -> Word:
     """From a name such as `bank`, `bank.n`, `interest rate` or `US`."""
-    typed, pos = match.groups() if (match := re.fullmatch(r"(.+)\.([nvar])", name.strip())) else (name, "")
-    lemma, capitals = plain(typed), typed.isupper() and len(typed) > 1
+    with_pos = re.fullmatch(r"(.+)\.([nvar])", name.strip())
+    typed, pos = with_pos.groups() if with_pos else (name, "")
+    lemma = plain(typed)
+    capitals = typed.isupper() and len(typed) > 1
     if not any(map(str.isalnum, lemma)) or not lemma.isprintable():
         raise WsdError(f"{name!r} is not a word. Give one such as bank, bank.n or 'interest rate'")
     by_pos = pos and pipeline.name == ENGLISH
