@@ -183,3 +183,15 @@ def test_no_labels_and_too_many_classes_are_refused(monkeypatch):
     monkeypatch.setattr(integration, "MOST_CLASSES", 2)
     with pytest.raises(ValueError, match="3 classes, and the limit is 2"):
         BootstrapClassifier().fit(X, y)
+
+
+def test_calibrating_keeps_the_answers_and_brings_probabilities_nearer_the_accuracy():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=1300)
+    # Each column comes ten times, which makes naive Bayes far too sure.
+    X = np.tile(rng.random((1300, 20)) < 0.3 + 0.15 * (np.arange(20) % 2 == y[:, None]), 10)
+    plain, calibrated = (BootstrapClassifier(calibrate=wanted).fit(X[:300], y[:300]) for wanted in (False, True))
+    assert (plain.predict(X) == calibrated.predict(X)).all()
+    accuracy = plain.score(X[300:], y[300:])
+    assert plain.predict_proba(X[300:]).max(axis=1).mean() > accuracy + 0.15
+    assert calibrated.predict_proba(X[300:]).max(axis=1).mean() == pytest.approx(accuracy, abs=0.07)

@@ -37,6 +37,8 @@ class BootstrapClassifier(ClassifierMixin, BaseEstimator):
     ----------
     fit_intercept : bool
         Whether maxent and the SVM get a constant feature, which is penalized like the others.
+    calibrate : bool
+        Whether `predict_proba` is calibrated by cross-validation on the labeled rows. No answer changes.
     random_state : int, RandomState or None
         Decides the samples.
     all others
@@ -74,6 +76,7 @@ class BootstrapClassifier(ClassifierMixin, BaseEstimator):
         svm_c: float = Settings.svm_c,
         tolerance: float = Settings.tolerance,
         fit_intercept: bool = True,
+        calibrate: bool = False,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.committee = committee
@@ -92,6 +95,7 @@ class BootstrapClassifier(ClassifierMixin, BaseEstimator):
         self.svm_c = svm_c
         self.tolerance = tolerance
         self.fit_intercept = fit_intercept
+        self.calibrate = calibrate
         self.random_state = random_state
 
     def __sklearn_tags__(self) -> Any:
@@ -120,13 +124,16 @@ class BootstrapClassifier(ClassifierMixin, BaseEstimator):
         seeds = check_random_state(self.random_state).randint(2**63, size=1, dtype=np.int64)
         history = bootstrap(batch, settings, seeds)
         experts = final_classifier(batch, history, settings)
-        validation, _ = validate_linear(settings.final_learner, batch, settings)
-        self._expert = MatrixExpert.of(batch, experts, settings.final_rule, validation.calibration)
+        calibration = None
+        if self.calibrate:
+            validation, _ = validate_linear(settings.final_learner, batch, settings)
+            calibration = validation.calibration
+        self._expert = MatrixExpert.of(batch, experts, settings.final_rule, calibration)
         self._keep_history(history, batch, y, order)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Each row's probability for each of `classes_`, calibrated by cross-validation on the labeled rows."""
+        """The final classifier's support for each of `classes_`, scaled to a sum of 1 and calibrated if so asked."""
         check_is_fitted(self, "_expert")
         encoded, _ = encode(validate_data(self, X, accept_sparse="csr", dtype=np.float32, reset=False))
         return self._expert.probabilities(open_device("cpu", threads=1), encoded)

@@ -53,8 +53,13 @@ class LinearExperts:
         device.run(
             experts.copy_rows, len(row), jobs.linear.weights, source, offsets, device.put(factors)[word], weights
         )
-        arrays = map(device.get, (columns.entries, columns.entry_counts, weights, row_counts))
-        return cls(*arrays, members=members)
+        return cls(
+            entries=device.get(columns.entries),
+            entry_counts=device.get(columns.entry_counts),
+            weights=device.get(weights),
+            row_counts=device.get(row_counts),
+            members=members,
+        )
 
     @classmethod
     def join(cls, parts: Sequence["LinearExperts"]) -> "LinearExperts":

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from wsdgpu_kernels.core.hashing import below, mix, scramble
 from wsdgpu_kernels.core.lanes import team_of
+from wsdgpu_kernels.core.searching import count_below
 from wsdgpu_kernels.kernel import (
     F32,
     F64,
@@ -226,19 +227,6 @@ def resize(level: int, original: F32x2, sizes: I32x2, tolerance: float) -> None:
                 has_shrunk = True
 
 
-def first_of_class(keys: I64, label: int) -> int:
-    """Return the place of a class's first key among sorted ones."""
-    low = 0
-    high = len(keys)
-    while low < high:
-        middle = (low + high) >> 1
-        if keys[middle] >> CLASS_SHIFT < label:
-            low = middle + 1
-        else:
-            high = middle
-    return low
-
-
 @per_warp
 def select(
     level: int, lane: int, lanes: int, sample: Subsets, keys: I64x2, sizes: I32x2, chosen: Subsets, places: I32
@@ -251,7 +239,7 @@ def select(
     stop = chosen.start[level]
     for label in range(sizes.shape[1]):
         size = int64(sizes[level, label])
-        first = first_of_class(keys[word], label) if size else 0
+        first = count_below(keys[word], label << CLASS_SHIFT) if size else 0
         for rank in range(lane, size, lanes):
             place = keys[word, first + rank] & (2**PLACE_BITS - 1)
             chosen.rows[stop + rank] = sample.rows[sample.start[word] + place]

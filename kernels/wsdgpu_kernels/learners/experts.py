@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from wsdgpu_kernels.core.hashing import MISSING, Tables, absorb, below, find, mix
 from wsdgpu_kernels.core.lanes import team_of
+from wsdgpu_kernels.core.searching import count_below
 from wsdgpu_kernels.features.templates import MOST_FEATURES
 from wsdgpu_kernels.kernel import F32, I64, F32x2, I64x2, float32, int32, int64, per_item, per_warp, uint64
 from wsdgpu_kernels.learners.linear import ZERO, combine, dot, softmax
@@ -24,19 +25,6 @@ from wsdgpu_kernels.primitives import (
 PARTIAL_SCORES = 4 * WIDEST_PACK
 
 
-def word_of_column(first_column: I64, column: int) -> int:
-    """Return the word whose columns include one, by bisection."""
-    low = 0
-    high = len(first_column) - 1
-    while high - low > 1:
-        middle = (low + high) >> 1
-        if first_column[middle] <= column:
-            low = middle
-        else:
-            high = middle
-    return low
-
-
 @per_item
 def hash_rows(
     column: int, weights: F32, pairs: I64, first_column: I64, start: I64, stride: I64, least: float, hashes: I64
@@ -46,7 +34,7 @@ def hash_rows(
     pairs: `weights`, read as two floats at a time. first_column: [word + 1].
     start, stride: [word], of the word's sparse rows in `weights`. hashes: [column], written.
     """
-    word = word_of_column(first_column, column)
+    word = count_below(first_column, column + 1) - 1
     first = start[word] + (column - first_column[word]) * stride[word]
     stop = first + stride[word]
     largest = splat(ZERO)

@@ -67,7 +67,7 @@ def find_clues(pipeline: Pipeline, labeled: pa.Table, rows: Batch | SymbolRows) 
     quotable = QuotableWords(texts, word_of_row[witnesses])
 
     plainness = {key: rank for rank, key in enumerate(wordings)}
-    ranks = [plainness.get(key, 0) for key in candidates.key.tolist()]
+    ranks = np.array([plainness.get(key, 0) for key in candidates.key.tolist()])
     ordered = candidates.take(np.lexsort((ranks, -candidates.evidence, candidates.sense)))
     columns = word_of_row[ordered.witness], ordered.sense, ordered.key, ordered.examples, ordered.out_of
     said: dict[int, set[str]] = defaultdict(set)
