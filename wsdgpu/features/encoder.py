@@ -59,6 +59,7 @@ class Encoder:
         bfloat16_on_cpu: bool = False,
     ) -> None:
         self.torch = import_extra("torch", "encoder")
+        self.name = name
         self.device = device
         self.place = torch_device(device)
         self.tokenizer, self.network = _load(name, depth)

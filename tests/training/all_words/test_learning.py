@@ -20,10 +20,15 @@ from wsdgpu.lexicon.wordnet import WordNet
 from wsdgpu.models.all_words import AllWordsModel
 from wsdgpu.models.loading import load_model
 from wsdgpu.text.pipeline import ENGLISH, Pipeline
-from wsdgpu.training.all_words import compaction, priors
-from wsdgpu.training.all_words.material import gather_material
-from wsdgpu.training.all_words.network import Recipe, _contest_errors
+
+pytest.importorskip("torch", reason="needs the encoder extra")
+
+from wsdgpu.training.all_words import building, compaction, fitting, priors
+from wsdgpu.training.all_words.batches import BatchMaker, SparseFeatures
+from wsdgpu.training.all_words.network import Hyperparameters
+from wsdgpu.training.all_words.rows import RAW_TEXT
 from wsdgpu.training.all_words.sentences import choose_sentences
+from wsdgpu.training.all_words.training_set import Labels, gather_training_set
 
 SENTENCES = {
     MONEY: "The * lent cash to the firm .",
@@ -48,13 +53,37 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def material(folder, cpu):
-    return gather_material(read_tagged([folder / "semcor"]), WordNet(folder / "wordnet"), None, cpu)
+def data(folder, cpu):
+    return gather_training_set(read_tagged([folder / "semcor"]), WordNet(folder / "wordnet"), None, cpu)
 
 
-def fitted(material, **recipe):
-    nothing = np.zeros((len(material.rows.word), 0), np.float16)
-    return material.fit(material.given_targets(), nothing, Recipe(least_shared=2, **recipe), "")
+def fitted(data, **settings):
+    batches = BatchMaker(data, data.rows.dense, SparseFeatures(data, 2, 2), "cpu")
+    return fitting.fit(batches, data.given_labels, Hyperparameters(**settings), ""), batches
+
+
+def as_new_text(data, rows):
+    """The same rows, which now see the counts of all texts."""
+    new = replace(data, rows=rows._replace(origin=np.full_like(rows.origin, RAW_TEXT)))
+    vars(new)["priors"] = data.priors
+    return new
+
+
+def probabilities_of_records(folder, model, device, **options):
+    texts = [one.text for one in read_tagged([folder / "semcor"])]
+    records = wsdgpu.label(texts, model, words="bank,plant", top=2, gloss=False, device=device, **options)
+    by_sense = [sorted(row, key=lambda one: one["sense"]) for row in records["ranked"].to_pylist()]
+    return [[one["probability"] for one in row] for row in by_sense]
+
+
+@pytest.fixture
+def exact(monkeypatch):
+    """Arithmetic in float32, fine rounding, and no use of WordNet's order."""
+    for name, value in (("VECTOR_STEP", 0.06), ("ROW_STEP", 0.1), ("WEIGHT_STEP", 0.002), ("STUDENT_SCALE", 1)):
+        monkeypatch.setattr(compaction, name, value)
+    monkeypatch.setattr(priors, "RANK_POWER", 0)
+    monkeypatch.setattr(fitting, "has_bfloat16", lambda place: False)
+    monkeypatch.setattr("wsdgpu.features.encoder.has_bfloat16", lambda place: False)
 
 
 @pytest.mark.parametrize("with_teacher", [False, True])
@@ -81,77 +110,51 @@ def test_a_sense_that_wordnet_lacks_is_named(folder, tmp_path, capfd):
     assert "a.xml, line 1: bank%1:99:00:: is no sense key" in capfd.readouterr().err
 
 
-def test_the_kernels_give_the_networks_probabilities(folder, material, monkeypatch, cpu):
-    for name, value in (("VECTOR_STEP", 0.06), ("ROW_STEP", 0.1), ("WEIGHT_STEP", 0.002), ("CAUTION", 1)):
-        monkeypatch.setattr(compaction, name, value)
-    monkeypatch.setattr(priors, "RANK_POWER", 0)
-    network, rows = fitted(material, passes=2), material.rows
-    model = AllWordsModel(
-        material.index, compaction.compact(network, material.index.sense_counts > 1), material.vectors, {}
-    )
-    is_tagged = rows.origin >= 0
-    network.rows = rows._replace(origin=np.full_like(rows.origin, -2))  # New text sees the counts of all texts.
-    expected = network.predict(is_tagged)[np.repeat(is_tagged, np.diff(network.first_share))].reshape(-1, 2)
-    texts = [one.text for one in read_tagged([folder / "semcor"])]
-    records = wsdgpu.label(texts, model, words="bank,plant", top=2, gloss=False, device=cpu)
-    found = [
-        [one["probability"] for one in sorted(row, key=lambda one: one["sense"])]
-        for row in records["ranked"].to_pylist()
-    ]
+def test_the_kernels_give_the_networks_probabilities(folder, data, exact, cpu):
+    network, batches = fitted(data, epochs=2)
+    model = building.stored_student(network, batches, data.given_labels)
+    tagged = np.flatnonzero((data.rows.origin >= 0) & (data.sense_counts > 1))
+    batches.data = as_new_text(data, data.rows)
+    expected = np.exp(fitting.predict(network, batches, tagged)[data.candidates(tagged)]).reshape(-1, 2)
     assert np.ptp(expected) > 0.3 and len(model.experts.keys) and len(model.experts.shared_keys)
-    np.testing.assert_allclose(found, expected, atol=0.01)
+    np.testing.assert_allclose(probabilities_of_records(folder, model, cpu), expected, atol=0.01)
 
 
-def test_gradients_match_differences_of_the_loss(material, monkeypatch):
-    network, targets = fitted(material, passes=1, dropout=0, contrast=0), material.given_targets()
-    batch, gradients = np.arange(len(targets.weight)), {}
-    parameters = {name: one for name, one in vars(network).items() if hasattr(one, "step")}
-    for one in network._by_pos:
-        monkeypatch.setattr(one, "step", lambda *_: None)
-    for name, one in parameters.items():
-        monkeypatch.setattr(one, "step", lambda *arguments, name=name: gradients.update({name: arguments[:-1]}))
-    network._run(batch, targets)
-    for name, one in parameters.items():
-        direction, start = np.random.default_rng(0).standard_normal(one.values.shape), one.values.copy()
-        *where, gradient = gradients[name]
-        seen = direction if not where else direction[where[0]] if where[0].ndim == 1 else where[0] @ direction
-        losses = []
-        for step in (1e-3, -1e-3):
-            one.values[:] = start + step * direction
-            losses.append(-(np.repeat(targets.weight, 2) * targets.shares) @ np.log(network._run(batch)))
-        one.values[:] = start
-        assert (losses[0] - losses[1]) / 2e-3 == pytest.approx((seen * gradient).sum(), rel=0.03, abs=0.01), name
-    assert len(parameters) == 6
+def test_fitting_repeats_exactly(data):
+    first, second = (fitted(data, input_dropout=0.1)[0].state_dict() for _ in range(2))
+    assert all(first[name].equal(second[name]) for name in first)
 
 
-def test_the_contest_expects_each_answer_as_often_as_it_occurs():
-    errors = _contest_errors(np.zeros((3, 2), np.float32), np.array([0, 0, 1]))
-    np.testing.assert_allclose(errors * 3, [[-1, 1], [-1, 1], [2, -2]], atol=1e-6)
+def test_a_teachers_labels_do_not_displace_the_given_ones(data):
+    senses = np.repeat([[0, 0], [-1, -1]], [10, 5000], axis=0)
+    one_word = replace(data, rows=data.rows._replace(word=np.zeros(len(senses), np.int64), senses=senses))
+    rows = fitting._sample_epoch(one_word, Labels(np.ones(len(senses)), None), 100, np.random.default_rng(0))
+    assert (rows < 10).sum() == 10 and 70 < (rows >= 10).sum() < 130
 
 
-def test_a_row_sees_no_count_of_its_own_text(material):
-    counted = priors.Priors(material.index, material.knowledge, np.array([0, 0, 0, 1]), np.array([0, 0, 1, 1]))
-    columns = counted(np.array([0, 1] * 3), np.repeat([0, 1, 2], 2), np.array([0, 1, 7]))
+def test_a_row_sees_no_count_of_its_own_text(data):
+    counted = priors.Priors(data.index, data.sense_features, np.array([0, 0, 0, 1]), np.array([0, 0, 1, 1]))
+    columns = counted.for_rows(np.array([0, 1] * 3), np.repeat([0, 1, 2], 2), np.array([0, 1, 7]))
     np.testing.assert_allclose(np.exp(columns[:, 0]) - priors.SMOOTHING, [1, 1, 2, 0, 3, 1], atol=1e-5)
 
 
-def test_chosen_sentences_fill_the_budget_whatever_the_batches(material, cpu):
-    finder, worth = Finder(Pipeline(ENGLISH, cpu), material.index), 1.0 * (material.index.sense_counts > 1)
+def test_chosen_sentences_fill_the_budget_whatever_the_batches(data, cpu):
+    finder, worth = Finder(Pipeline(ENGLISH, cpu), data.index), 1.0 * (data.index.sense_counts > 1)
     whole = list(read_documents(sample.UNLABELED))
     chosen = [choose_sentences(finder, corpus, worth, 60) for corpus in (whole, [pa.concat_tables(whole * 2), *whole])]
     assert chosen[0]["priority"] == chosen[1]["priority"]
     assert sum(chosen[0]["size"].to_pylist()[:-1]) < 60 <= sum(chosen[0]["size"].to_pylist())
 
 
-def test_a_damaged_model_gives_a_result_or_a_clear_error(material, tmp_path, cpu):
-    experts, refused = compaction.compact(fitted(material, size=176), material.index.sense_counts > 1), 0
+def test_a_damaged_model_gives_a_result_or_a_clear_error(data, tmp_path, cpu):
+    experts, refused = compaction.compact_student(*fitted(data, size=192), data.index.sense_counts > 1), 0
     for seed in range(120):
-        rng, parts = random.Random(seed), [material.index, experts]
+        rng, parts = random.Random(seed), [data.index, experts]
         name = rng.choice(fields(parts[seed % 2])).name
         array = getattr(parts[seed % 2], name).copy()
         array.view(np.uint8).flat[rng.randrange(array.nbytes)] = rng.randrange(256)
         parts[seed % 2] = replace(parts[seed % 2], **{name: rng.choice([array, array, array[1:], array.astype(float)])})
-        AllWordsModel(*parts, material.vectors, {}).save(tmp_path / "m")
+        AllWordsModel(*parts, data.vectors, {}).save(tmp_path / "m")
         refused += 1
         with suppress(wsdgpu.WsdError):
             wsdgpu.label("The bank lent cash to a plant.", tmp_path / "m", top=2, gloss=False, device=cpu).validate(

@@ -1,184 +1,137 @@
-"""Fitting all words' experts at once, so that rare senses learn from their relatives.
+"""One network for all words' experts, so that rare senses learn from their relatives.
 
-A sense's vector is a function of its glosses plus a vector for each of its traits and one of its own. Teacher and
-student are the same network, but the teacher also sees an encoder's vector.
+A candidate's score is the product of two vectors, one for the context and one for the sense, plus a prior. The teacher
+makes the context's vector from an encoder's. The student makes it from sums of word vectors and from sparse features,
+and also has weights for the sparse features of each word.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
-import numpy as np
-from scipy import sparse
+import torch
+from torch import nn
+from torch.nn import functional
 
-from wsdgpu.core.arrays import offsets_of
-from wsdgpu.core.choosing_device import open_device
-from wsdgpu.core.progress import progress_bar
-from wsdgpu.lexicon.sense_index import POS, SenseIndex
-from wsdgpu.training.all_words.knowledge import Knowledge
-from wsdgpu.training.all_words.parameters import Matrix, Numbers, Table
-from wsdgpu.training.all_words.priors import Priors
-from wsdgpu.training.all_words.rows import Rows
+from wsdgpu.lexicon.sense_index import POS
+from wsdgpu.training.all_words.batches import Bags, Batch, BatchMaker, Senses
+from wsdgpu.training.all_words.sense_features import GLOSS_SUMS
 from wsdgpu_kernels.models.shared_experts import LINEAR_SIZE
-
-ranges = open_device("cpu").ranges
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """Chosen on held-out texts of SemCor."""
+class Hyperparameters:
+    """The defaults are the student's. All were chosen on held-out texts of SemCor."""
 
-    size: int = 224  # of the view
-    passes: int = 3
-    batch: int = 256
-    most_rows: int = 250  # of one word in a pass
-    matrix_rate: float = 5e-4
-    decay: float = 6.0  # of the projection
-    table_rate: float = 0.1
-    weight_rate: float = 0.05
-    dropout: float = 0.3  # of a sense's traits and its own vector
-    contrast: float = 0.3  # the weight of telling the right sense from those of the batch's other rows
-    least_shared: int = 30  # occurrences of a feature, for a shared row
-    least_own: int = 2  # and with one word, for weights of that word's own
-
-
-class Targets(NamedTuple):
-    """How much each row counts, and for each sense of its word in turn, how far that is right."""
-
-    weight: np.ndarray
-    shares: np.ndarray
+    size: int = 224  # of the vectors of contexts and senses
+    linear_size: int = LINEAR_SIZE  # The numbers of a context's vector after these go through a ReLU.
+    epochs: int = 3
+    batch_size: int = 512
+    most_rows: int = 250  # of one word in an epoch, of given labels and of the teacher's each
+    learning_rate: float = 7e-4  # of the matrices
+    weight_decay: float = 6.0  # of the projection
+    embedding_learning_rate: float = 0.1
+    feature_learning_rate: float = 0.05  # of each word's own weights
+    input_dropout: float = 0.0
+    attribute_dropout: float = 0.3
+    contrastive_weight: float = 0.3  # of the loss for telling a row's sense from those of the batch's other rows
 
 
-class Network:
-    def __init__(
-        self, index: SenseIndex, knowledge: Knowledge, priors: Priors, rows: Rows, encoded: np.ndarray, recipe: Recipe
-    ) -> None:
-        """`encoded` has a row for each of `rows`, and no columns for a student."""
-        self.index, self.knowledge, self.priors, self.rows, self.recipe = index, knowledge, priors, rows, recipe
-        self._encoded, self._rng, size = encoded, np.random.default_rng(0), recipe.size
-        self._senses = index.sense_counts.astype(np.int64)
-        self._first_key, self.first_share = offsets_of(rows.key_counts), offsets_of(self._senses[rows.word])
-        self.shared_keys, self._shared_of = _frequent(rows.keys, recipe.least_shared)
-        self.own_keys, self._own_of = _frequent(
-            np.repeat(rows.word, rows.key_counts) << 32 | rows.keys, recipe.least_own
-        )
-        self.first_weight = offsets_of(self._senses[self.own_keys >> 32])
+class SenseNetwork(nn.Module):
+    """Scores the batches of a `BatchMaker`."""
 
-        # It starts by matching the context's topic with the glosses, as Lesk would.
-        projection = 0.01 * self._rng.standard_normal((rows.dense.shape[1] + encoded.shape[1], size))
-        projection[:LINEAR_SIZE, :LINEAR_SIZE] += 0.2 * np.eye(LINEAR_SIZE)
-        glossing = np.zeros((knowledge.glosses.shape[1], size))
-        glossing[: 3 * LINEAR_SIZE, :LINEAR_SIZE] = np.tile(np.eye(LINEAR_SIZE), (3, 1))
-        self._projection = Matrix(projection, recipe.matrix_rate, recipe.decay)
-        self._by_pos = [Matrix(0 * projection, recipe.matrix_rate / 2, 2 * recipe.decay) for _ in POS]
-        self._glossing = Matrix(glossing, 3 * recipe.matrix_rate, recipe.decay / 10)
-        self._prior = Matrix(0.4 * (np.arange(priors.width) < 2), 0.01)
-        self._traits = sparse.hstack([knowledge.traits, sparse.eye_array(len(knowledge.synset))], "csr", np.float32)
-        self._trait_rows = Table(self._traits.shape[1], size, recipe.table_rate, 1)
-        self.shared_rows = Table(len(self.shared_keys), size, recipe.table_rate, 30)
-        self.weights = Numbers(self.first_weight[-1], recipe.weight_rate, 0.3)
+    def __init__(self, batches: BatchMaker, settings: Hyperparameters) -> None:
+        super().__init__()
+        self.settings = settings
+        size = settings.size
+        features = batches.features
+        glosses = batches.data.sense_features.glosses
+        self.register_buffer("glosses", torch.as_tensor(glosses))
 
-    def projection(self, pos: int) -> np.ndarray:
-        return self._projection.values + self._by_pos[pos].values
+        projection = 0.01 * torch.randn(batches.inputs.shape[1], size)
+        gloss_projection = torch.zeros(glosses.shape[1], size)
+        # Senses start out as their glosses, and a student starts by matching those with the topic, as Lesk would.
+        identity = torch.eye(LINEAR_SIZE)
+        gloss_projection[: GLOSS_SUMS * LINEAR_SIZE, :LINEAR_SIZE] = identity.repeat(GLOSS_SUMS, 1)
+        if features:
+            projection[:LINEAR_SIZE, :LINEAR_SIZE] += 0.2 * identity
+        prior_weights = torch.zeros(batches.data.priors.width)
+        prior_weights[:2] = 0.4
 
-    def vectors(self, senses: np.ndarray, traits: sparse.csr_array | None = None) -> np.ndarray:
-        traits = self._traits[senses] if traits is None else traits
-        return self._glosses(senses) @ self._glossing.values + traits @ self._trait_rows.values
+        self.projection = nn.Parameter(projection)
+        self.pos_projections = nn.ParameterList(torch.zeros_like(projection) for _ in POS)
+        self.gloss_projection = nn.Parameter(gloss_projection)
+        self.prior_weights = nn.Parameter(prior_weights)
+        self.attribute_vectors = nn.Parameter(torch.zeros(batches.attributes.shape[1], size))
+        self.shared_vectors = nn.Parameter(torch.zeros(len(features.shared_keys) if features else 0, size))
+        self.own_weights = nn.Parameter(torch.zeros(features.first_weight[-1] if features else 0, 1))
 
-    def biases(self, sense: np.ndarray, row: np.ndarray, origin: np.ndarray) -> np.ndarray:
-        return self.priors(sense, row, origin) @ self._prior.values
+    def projection_for(self, pos: int) -> torch.Tensor:
+        """Return the matrix from the inputs to the context's vector, for one part of speech."""
+        return self.projection + self.pos_projections[pos]
 
-    def fit(self, targets: Targets, title: str) -> None:
-        recipe, word, usable = self.recipe, self.rows.word, targets.weight > 0
-        chance = usable * recipe.most_rows / np.maximum(np.bincount(word, usable), 1)[word]
-        with progress_bar(title, recipe.passes, "pass") as bar:
-            for done in range(recipe.passes):
-                batches = list(
-                    self._batches(self._rng.permutation(np.flatnonzero(self._rng.random(len(word)) < chance)))
-                )
-                for step, at in enumerate(self._rng.permutation(len(batches))):
-                    left = 1 - (done + step / len(batches)) / recipe.passes
-                    self._run(batches[at], targets, min(1.0, 1.5 * left))
-                bar.update()
+    def sense_vectors(self, senses: Senses) -> torch.Tensor:
+        """Return a row for each sense: a function of its glosses, plus a vector for each of its attributes."""
+        weights = functional.dropout(senses.attributes.weights, self.settings.attribute_dropout, self.training)
+        attributes = _sum_rows(self.attribute_vectors, senses.attributes._replace(weights=weights))
+        return functional.embedding(senses.synsets, self.glosses).float() @ self.gloss_projection + attributes
 
-    def predict(self, chosen: np.ndarray) -> np.ndarray:
-        """Probabilities, laid out as `Targets.shares`, with zeros for the rows that were not chosen."""
-        shares = np.zeros(self.first_share[-1], np.float32)
-        for batch in self._batches(np.flatnonzero(chosen)):
-            shares[self._places(batch)] = self._run(batch)
-        return shares
+    def forward(self, batch: Batch) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """Return each candidate's log probability, each row's projected inputs, and the batch's sense vectors."""
+        inputs = functional.dropout(batch.inputs, self.settings.input_dropout, self.training)
+        projected = (inputs @ self.projection_for(batch.pos)).float()
+        contexts = projected
+        if batch.shared_features:
+            contexts = contexts + _sum_rows(self.shared_vectors, batch.shared_features)
+        linear, rectified = contexts.tensor_split([self.settings.linear_size], dim=1)
+        contexts = torch.cat([linear, rectified.relu()], dim=1)
 
-    def _batches(self, rows: np.ndarray) -> Iterator[np.ndarray]:
-        for pos in range(len(POS)):
-            alike = rows[self.index.pos[self.rows.word[rows]] == pos]
-            yield from (alike[start : start + self.recipe.batch] for start in range(0, len(alike), self.recipe.batch))
+        vectors = self.sense_vectors(batch.senses)
+        products = functional.embedding(batch.row, contexts) * functional.embedding(batch.sense, vectors)
+        scores = products.sum(dim=1) + (batch.priors * self.prior_weights).sum(dim=1)
+        if batch.own_features:
+            scores = scores + _sum_rows(self.own_weights, batch.own_features).squeeze(1)
+        log_probabilities = by_row(scores, batch, -torch.inf).log_softmax(dim=1)
+        return log_probabilities[batch.is_candidate], projected, vectors
 
-    def _places(self, batch: np.ndarray) -> np.ndarray:
-        return ranges(self.first_share[batch], self._senses[self.rows.word[batch]])[0]
+    def loss(self, batch: Batch, probabilities: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
+        """Return a batch's summed loss, given the right probability of each candidate and the weight of each row."""
+        log_probabilities, projected, vectors = self(batch)
+        cross_entropy = -(weight[batch.row] * probabilities * log_probabilities).sum()
 
-    def _glosses(self, senses: np.ndarray) -> np.ndarray:
-        return self.knowledge.glosses[self.knowledge.synset[senses]]
+        # The shared features know the word itself, which would make this too easy, so they are left out.
+        best = by_row(probabilities, batch, 0).argmax(dim=1, keepdim=True)
+        right_sense = by_row(batch.sense, batch, 0).gather(1, best).squeeze(1)
+        senses, answer, counts = right_sense.unique(return_inverse=True, return_counts=True)
+        scores = projected @ functional.embedding(senses, vectors).T + counts.log()
+        contrastive = functional.cross_entropy(scores, answer, reduction="sum")
+        return cross_entropy + self.settings.contrastive_weight * contrastive
 
-    def _run(self, batch: np.ndarray, targets: Targets | None = None, pace: float = 0.0) -> np.ndarray:
-        """Give the probabilities of rows of one part of speech and, if there are targets, learn from them."""
-        word = self.rows.word[batch]
-        counts, pos = self._senses[word], self.index.pos[word[0]]
-        (sense, row), first = ranges(self.index.first_sense[word], counts), offsets_of(counts)
-        senses, column = np.unique(sense, return_inverse=True)
-        traits = self._traits[senses]
-        if targets:
-            traits.data *= (self._rng.random(traits.nnz) >= self.recipe.dropout) / np.float32(1 - self.recipe.dropout)
-        vectors = self.vectors(senses, traits)
-
-        key, owner = ranges(self._first_key[batch], self.rows.key_counts[batch])
-        shared, own = self._shared_of[key], self._own_of[key]
-        entries = np.ones((shared >= 0).sum(), np.float32), (owner[shared >= 0], shared[shared >= 0])
-        bags = sparse.csr_array(entries, (len(batch), len(self.shared_keys)))
-        weight, feature = ranges(self.first_weight[own[own >= 0]], counts[owner[own >= 0]])
-        voted = weight + (first[owner[own >= 0]] - self.first_weight[own[own >= 0]])[feature]
-        dense = np.concatenate([self.rows.dense[batch], self._encoded[batch]], axis=1, dtype=np.float32)
-        projected = dense @ self.projection(pos)
-        view = projected + bags @ self.shared_rows.values
-        view[:, LINEAR_SIZE:] = np.maximum(view[:, LINEAR_SIZE:], 0)
-        priors = self.priors(sense, row, self.rows.origin[batch])
-        scores = np.einsum("ij,ij->i", view[row], vectors[column]) + priors @ self._prior.values
-        scores += np.bincount(voted, self.weights.values[weight], len(scores))
-        powers = np.exp(scores - np.maximum.reduceat(scores, first[:-1])[row])
-        probabilities = powers / np.add.reduceat(powers, first[:-1])[row]
-        if not targets:
-            return probabilities
-
-        shares, row_weight = targets.shares[self._places(batch)], targets.weight[batch]
-        errors = (probabilities - shares) * row_weight[row]
-        spread = sparse.csr_array((errors, column, first), (len(batch), len(senses)))
-        to_view, to_vectors = spread @ vectors, spread.T @ view
-        to_view[:, LINEAR_SIZE:] *= view[:, LINEAR_SIZE:] > 0
-        # The shared rows know the word itself, which would give this contest away.
-        right, answer = np.unique(column[np.lexsort((-shares, row))[first[:-1]]], return_inverse=True)
-        contest = self.recipe.contrast * _contest_errors(projected @ vectors[right].T, answer)
-        to_vectors[right] += contest.T @ projected
-        to_projection = dense.T @ (to_view + contest @ vectors[right])
-        self._projection.step(to_projection, pace)
-        self._by_pos[pos].step(to_projection, pace)
-        self._glossing.step(self._glosses(senses).T @ to_vectors, pace)
-        self._prior.step(errors @ priors, pace)
-        self._trait_rows.step(traits, to_vectors, pace)
-        self.shared_rows.step(bags, to_view, pace)
-        self.weights.step(weight, errors[voted], pace)
-        return probabilities
+    def optimizers(self) -> list[torch.optim.Optimizer]:
+        """Return AdamW for the matrices, and AdaGrad for the tables, of which a step touches few rows."""
+        settings = self.settings
+        rate = settings.learning_rate
+        decay = settings.weight_decay
+        matrices = [
+            {"params": [self.projection], "lr": rate, "weight_decay": decay},
+            {"params": self.pos_projections, "lr": rate / 2, "weight_decay": 2 * decay},
+            {"params": [self.gloss_projection], "lr": 3 * rate, "weight_decay": decay / 10},
+            {"params": [self.prior_weights], "lr": 0.01, "weight_decay": 0.0},
+        ]
+        # AdaGrad's sums start above zero, which keeps the steps of a rare row small.
+        table_rate = settings.embedding_learning_rate / settings.size**0.5
+        return [
+            torch.optim.AdamW(matrices, betas=(0.9, 0.99), eps=1e-4, fused=True),
+            torch.optim.Adagrad([self.attribute_vectors], table_rate, initial_accumulator_value=1 / settings.size),
+            torch.optim.Adagrad([self.shared_vectors], table_rate, initial_accumulator_value=30 / settings.size),
+            torch.optim.Adagrad([self.own_weights], settings.feature_learning_rate, initial_accumulator_value=0.3),
+        ]
 
 
-def _contest_errors(scores: np.ndarray, answer: np.ndarray) -> np.ndarray:
-    """The gradient of the cross entropy, with each answer's frequency allowed for."""
-    powers = np.exp(scores - scores.max(axis=1, keepdims=True)) * np.bincount(answer).astype(np.float32)
-    powers /= powers.sum(axis=1, keepdims=True)
-    powers[np.arange(len(answer)), answer] -= 1
-    return powers
+def by_row(values: torch.Tensor, batch: Batch, padding: float) -> torch.Tensor:
+    """Return a value for each candidate as a matrix with a row for each row of the batch."""
+    return values.new_full(batch.is_candidate.shape, padding).masked_scatter(batch.is_candidate, values)
 
 
-def _frequent(keys: np.ndarray, least: int) -> tuple[np.ndarray, np.ndarray]:
-    """The keys that occur often enough, and each key's place among those or -1."""
-    distinct, place, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    return distinct[counts >= least], np.where(counts >= least, np.cumsum(counts >= least) - 1, -1).astype(np.int32)[
-        place
-    ]
+def _sum_rows(table: torch.Tensor, bags: Bags) -> torch.Tensor:
+    """Taking the distinct rows first gives a sparse gradient with each row once, which is much faster to apply."""
+    rows = functional.embedding(bags.rows, table, sparse=True)
+    return functional.embedding_bag(bags.members, rows, bags.starts, mode="sum", per_sample_weights=bags.weights)

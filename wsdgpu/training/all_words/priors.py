@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from wsdgpu.lexicon.sense_index import SenseIndex
-from wsdgpu.training.all_words.knowledge import Knowledge
 from wsdgpu.training.all_words.rows import RAW_TEXT, WORDNET_EXAMPLE
+from wsdgpu.training.all_words.sense_features import SenseFeatures
 
 SMOOTHING = 0.25
 # For a word that no text has, the smoothing of a sense falls with this power of its number.
@@ -18,37 +18,60 @@ COUNT_COLUMNS = 4
 
 
 class Priors:
-    def __init__(self, index: SenseIndex, knowledge: Knowledge, sense: np.ndarray, text: np.ndarray) -> None:
-        """Count the tagged senses, text by text."""
-        self._index, self._synset, self._facts = index, knowledge.synset, knowledge.facts - knowledge.facts.mean(axis=0)
-        self._texts = int(text.max()) + 1
-        self._of_sense, self._of_synset = (
-            sparse.csr_array((np.ones(len(sense), np.float32), (text, column)), (self._texts + 1, len(self._synset)))
-            for column in (sense, self._synset[sense])
-        )
-        self._counts, self._synset_counts = self._of_sense.sum(axis=0), self._of_synset.sum(axis=0)
-        self._text_counts = (self._of_sense > 0).sum(axis=0)
-        rarity = _rarity(np.add.reduceat(self._text_counts, index.first_sense[:-1]))[index.word_of_sense]
-        ranks = (1.0 + np.arange(len(self._synset)) - index.first_sense[index.word_of_sense]) ** (-RANK_POWER * rarity)
-        self._by_rank = (
-            ranks / (np.add.reduceat(ranks, index.first_sense[:-1]) / index.sense_counts)[index.word_of_sense]
-        )
-        self.width = 2 * (COUNT_COLUMNS + self._facts.shape[1])
+    """Columns of numbers for senses, of which a network learns a weighted sum. The first two are logs of counts.
 
-    def __call__(self, sense: np.ndarray, row: np.ndarray, origin: np.ndarray) -> np.ndarray:
-        """Columns for all senses of some rows' words. WordNet's examples, which follow no counts, have their own."""
-        origin, synset = origin[row], self._synset[sense]
-        text = np.where((origin >= 0) & (origin < self._texts), origin, self._texts)
-        own = self._of_sense[text, sense]
-        count, texts = self._counts[sense] - own, self._text_counts[sense] - (own > 0)
-        synonyms = np.log1p(self._synset_counts[synset] - self._of_synset[text, synset] - count)
-        smoothing = SMOOTHING * np.where(origin == RAW_TEXT, self._by_rank[sense], 1)
-        rarity = _rarity(np.bincount(row, texts)[row])
+    `sense` and `text` give the sense and the text's number of each tagged word that is to be counted.
+    """
+
+    def __init__(self, index: SenseIndex, features: SenseFeatures, sense: np.ndarray, text: np.ndarray) -> None:
+        self._index = index
+        self._synset = features.synset
+        self._cues = features.frequency_cues - features.frequency_cues.mean(axis=0)
+        self.width = 2 * (COUNT_COLUMNS + self._cues.shape[1])
+
+        # A row for each text, and an empty one for whatever else is asked about.
+        self._other_text = int(text.max()) + 1
+        shape = self._other_text + 1, len(self._synset)
+        ones = np.ones(len(sense), np.float32)
+        self._senses_by_text = sparse.csr_array((ones, (text, sense)), shape)
+        self._synsets_by_text = sparse.csr_array((ones, (text, self._synset[sense])), shape)
+        self._sense_counts = self._senses_by_text.sum(axis=0)
+        self._synset_counts = self._synsets_by_text.sum(axis=0)
+        self._text_counts = (self._senses_by_text > 0).sum(axis=0)
+
+    def for_rows(self, sense: np.ndarray, row: np.ndarray, origin: np.ndarray) -> np.ndarray:
+        """Return the columns for each pair of a `sense` and a `row`. `origin` is that of each row, as in `Rows`."""
+        return self._columns(sense, row, origin[row], SMOOTHING)
+
+    def for_new_text(self) -> np.ndarray:
+        """Return the columns for every sense of the index, from all texts and from WordNet's order of senses."""
+        index = self._index
+        word = index.word_of_sense
+        sense = np.arange(len(word))
+        rarity = _rarity(np.bincount(word, self._text_counts))
+        by_rank = (1.0 + sense - index.first_sense[word]) ** (-RANK_POWER * rarity[word])
+        word_mean = np.bincount(word, by_rank) / index.sense_counts
+        return self._columns(sense, word, np.full(len(sense), RAW_TEXT), SMOOTHING * by_rank / word_mean[word])
+
+    def _columns(
+        self, sense: np.ndarray, row: np.ndarray, origin: np.ndarray, smoothing: np.ndarray | float
+    ) -> np.ndarray:
+        synset = self._synset[sense]
+        text = np.where((origin >= 0) & (origin < self._other_text), origin, self._other_text)
+        own_count = self._senses_by_text[text, sense]
+        count = self._sense_counts[sense] - own_count
+        texts = self._text_counts[sense] - (own_count > 0)
+        synonym_count = self._synset_counts[synset] - self._synsets_by_text[text, synset] - count
+        synonyms = np.log1p(synonym_count)
+        rarity = _rarity(np.bincount(row, texts))[row]
         counts = np.stack([np.log(count + smoothing), np.log(texts + smoothing), synonyms, synonyms * rarity], axis=1)
-        facts, is_example = self._facts[sense], (origin == WORDNET_EXAMPLE)[:, None]
-        usual = np.concatenate([counts, facts, facts * rarity[:, None]], axis=1) * ~is_example
-        return np.concatenate([usual, counts * is_example], axis=1, dtype=np.float32)
+        cues = self._cues[sense]
+        usual = np.concatenate([counts, cues, cues * rarity[:, None]], axis=1)
+        # WordNet has examples of rare and common senses alike, so they get columns of their own.
+        is_example = (origin == WORDNET_EXAMPLE)[:, None]
+        return np.concatenate([usual * ~is_example, counts * is_example], axis=1, dtype=np.float32)
 
 
 def _rarity(texts: np.ndarray) -> np.ndarray:
+    """1 for a word that no text has, and toward 0 for one that many have."""
     return 1 / (1 + texts / 5)

@@ -12,7 +12,7 @@ from wsdgpu.core.errors import WsdError
 from wsdgpu.features import sparse
 from wsdgpu.features.encoder_windows import Windows, sentences_of
 from wsdgpu.features.vectors import VectorFeatures, WordVectors
-from wsdgpu.formats.annotated.all_words import TaggedText
+from wsdgpu.formats.annotated.all_words import Instance, TaggedText
 from wsdgpu.lexicon.finder import Finder
 from wsdgpu.lexicon.sense_index import SenseIndex
 from wsdgpu.lexicon.wordnet import WordNet
@@ -21,132 +21,182 @@ from wsdgpu.text.examples import chunks
 from wsdgpu.text.tokenizer import Passages, Texts, characters_before
 from wsdgpu_kernels.text.annotated import Occurrences
 
-# Where a row is from, if not from a tagged text, which has a number.
-WORDNET_EXAMPLE, RAW_TEXT = -1, -2
+# In place of the number of a tagged text, for a row that is from elsewhere.
+WORDNET_EXAMPLE = -1
+RAW_TEXT = -2
+# In place of a sense.
 UNLABELED = -1
 # How many more tags against than for a phrase are forgiven, by part of speech. SemCor is older than many noun phrases.
-DOUBTS = (4, 0, 1, 0)
+FORGIVEN_TAGS = (4, 0, 1, 0)
 
 
 class Rows(NamedTuple):
-    """On the host."""
+    """Columns on the host, with a row for each occurrence. Words and senses are places in the sense index."""
 
     word: np.ndarray
-    senses: np.ndarray  # two right ones in the index, which are mostly the same, or UNLABELED
-    origin: np.ndarray
-    dense: np.ndarray
-    key_counts: np.ndarray
-    keys: np.ndarray  # of all rows, end to end
-    windows: Windows  # for the teacher
+    senses: np.ndarray  # (rows, 2): two right senses, which are mostly the same, or UNLABELED
+    origin: np.ndarray  # the number of its tagged text, WORDNET_EXAMPLE or RAW_TEXT
+    dense: np.ndarray  # (rows, width), float16: the sums of its neighbors' word vectors
+    key_counts: np.ndarray  # how many sparse features it has
+    keys: np.ndarray  # the hashes of those features, of all rows end to end
+    windows: Windows  # its sentence, for an encoder
+
+    @property
+    def is_labeled(self) -> np.ndarray:
+        """Whether each row's sense is known."""
+        return self.senses[:, 0] != UNLABELED
 
     @classmethod
     def join(cls, parts: Sequence["Rows"]) -> "Rows":
+        """Return the rows of one or more parts, end to end."""
         *arrays, windows = zip(*parts, strict=True)
         return cls._make([*map(np.concatenate, arrays), Windows.join(windows)])
 
 
+class TaggedBatch(NamedTuple):
+    """Some tagged texts on the device, and their instances."""
+
+    passages: Passages
+    occurrences: Occurrences
+    senses: np.ndarray  # (instances, 2), as in `Rows`
+    origin: np.ndarray  # the number of each instance's text
+
+
 class RowMaker:
+    """Makes rows from tagged texts, from WordNet's examples and from raw text. Each method yields them in parts."""
+
     def __init__(self, finder: Finder, index: SenseIndex, vectors: WordVectors) -> None:
-        self.finder, self.index, self.device = finder, index, finder.device
+        self.finder = finder
+        self.index = index
+        self.device = finder.device
         self._dense = VectorFeatures(self.device, vectors, NEAR_SIZE)
 
     def tagged(self, texts: Sequence[TaggedText]) -> Iterator[Rows]:
-        """The tagged words, and the ambiguous words beside them that have no tag, as the teacher reads those anyway."""
-        get, put = self.device.get, self.device.put
-        for passages, tagged, senses, origin in tagged_occurrences(self.finder, self.index, texts):
+        """Yield the tagged words, and the untagged ones beside them. Raises WsdError as `tagged_batches` does."""
+        for passages, tagged, senses, origin in tagged_batches(self.finder, self.index, texts):
             found, word = self.finder.find(passages)
-            is_tagged = np.zeros(len(passages.start), bool)
-            is_tagged[get(self.device.ranges(tagged.first, tagged.last + 1 - tagged.first)[0])] = True
-            is_free = ~is_tagged[get(found.first)] & ~is_tagged[get(found.last)]
-            is_free &= np.isin(get(found.sentence_start), get(tagged.sentence_start))
-            yield self._rows(passages, tagged, self.index.word_of_sense[senses[:, 0]], senses, origin)
-            yield self._unlabeled(passages, found.take(put(is_free)), get(word)[is_free])
+            yield from self._labeled_and_neighbors(passages, tagged, senses, origin, found, self.device.get(word))
 
     def examples(self, wordnet: WordNet, synset_of_sense: np.ndarray) -> Iterator[Rows]:
-        """In WordNet's example of a synset, a word that has that synset has that sense."""
-        index, get = self.index, self.device.get
-        synsets = np.array([place for place, synset in enumerate(wordnet.synsets) for _ in synset.examples], np.int64)
+        """Yield the words of WordNet's examples. In a synset's example, a word that has that synset has that sense."""
+        device, index = self.device, self.index
+        example_counts = [len(synset.examples) for synset in wordnet.synsets]
+        synset_of_example = np.repeat(np.arange(len(example_counts)), example_counts)
         texts = [text[0].upper() + text[1:] + "." * text[-1].isalnum() for text in wordnet.examples]
-        sense_of = {
-            pair: at for at, pair in enumerate(zip(index.word_of_sense.tolist(), synset_of_sense.tolist(), strict=True))
-        }
+        word_and_synset = zip(index.word_of_sense.tolist(), synset_of_sense.tolist(), strict=True)
+        sense_of = {pair: sense for sense, pair in enumerate(word_and_synset)}
         # The tagger often misjudges such short phrases, so any part of speech will do.
-        namesakes = index.words_named(index.lemmas)
+        same_lemma = index.words_named(index.lemmas)
         for span, passages in _tokenized(self.finder, texts):
             found, word = self.finder.find(passages)
-            pairs = zip(
-                namesakes[get(word)].tolist(),
-                synsets[span][get(passages.text_of(self.device, found.first))].tolist(),
-                strict=True,
-            )
-            sense = np.array(
-                [max(sense_of.get((one, synset), UNLABELED) for one in words) for words, synset in pairs], np.int64
-            )
-            found, sense = found.take(self.device.put(sense != UNLABELED)), sense[sense != UNLABELED]
-            senses, origin = np.stack([sense, sense], axis=1), np.full(len(sense), WORDNET_EXAMPLE)
-            yield self._rows(passages, found, index.word_of_sense[sense], senses, origin)
+            word = device.get(word)
+            synsets = synset_of_example[span][device.get(passages.text_of(device, found.first))]
+            sense = np.full(len(word), UNLABELED)
+            for row, (words, synset) in enumerate(zip(same_lemma[word].tolist(), synsets.tolist(), strict=True)):
+                sense[row] = max(sense_of.get((one, synset), UNLABELED) for one in words)
+            is_labeled = sense != UNLABELED
+            labeled = found.take(device.put(is_labeled))
+            senses = np.repeat(sense[is_labeled, None], 2, axis=1)
+            origin = np.full(len(senses), WORDNET_EXAMPLE)
+            yield from self._labeled_and_neighbors(passages, labeled, senses, origin, found, word)
 
     def raw(self, sentences: pa.Table) -> Iterator[Rows]:
-        """The ambiguous words within the spans of some examples."""
+        """Yield the ambiguous words within the spans of a table of examples."""
+        get = self.device.get
         for _, passages, spans in chunks(self.finder.pipeline, sentences):
             found, word = self.finder.find(passages)
             span = spans.take(passages.text_of(self.device, found.first))
-            inside = (span.first <= found.first) & (found.last <= span.last)
-            yield self._unlabeled(passages, found.take(inside), self.device.get(word[inside]))
+            is_inside = get((span.first <= found.first) & (found.last <= span.last))
+            yield self._unlabeled(passages, found, get(word), is_inside, np.full(len(word), RAW_TEXT))
 
-    def _unlabeled(self, passages: Passages, found: Occurrences, word: np.ndarray) -> Rows:
+    def _labeled_and_neighbors(
+        self,
+        passages: Passages,
+        labeled: Occurrences,
+        senses: np.ndarray,
+        origin: np.ndarray,
+        found: Occurrences,
+        found_word: np.ndarray,
+    ) -> Iterator[Rows]:
+        """The teacher reads the sentence of an ambiguous labeled word anyway, so it labels the rest at no cost."""
+        get = self.device.get
+        word = self.index.word_of_sense[senses[:, 0]]
+        yield self._rows(passages, labeled, word, senses, origin)
+
+        is_taken = np.zeros(len(passages.start), bool)
+        is_taken[get(self.device.ranges(labeled.first, labeled.last + 1 - labeled.first)[0])] = True
+        is_free = ~is_taken[get(found.first)] & ~is_taken[get(found.last)]
         is_ambiguous = self.index.sense_counts[word] > 1
-        found, word = found.take(self.device.put(is_ambiguous)), word[is_ambiguous]
-        return self._rows(passages, found, word, np.full((len(word), 2), UNLABELED), np.full(len(word), RAW_TEXT))
+        origin_at = np.full(len(passages.start), RAW_TEXT)  # at the first token of each sentence that is read
+        origin_at[get(labeled.sentence_start)[is_ambiguous]] = origin[is_ambiguous]
+        found_origin = origin_at[get(found.sentence_start)]
+        yield self._unlabeled(passages, found, found_word, is_free & (found_origin != RAW_TEXT), found_origin)
+
+    def _unlabeled(
+        self, passages: Passages, found: Occurrences, word: np.ndarray, is_wanted: np.ndarray, origin: np.ndarray
+    ) -> Rows:
+        is_kept = is_wanted & (self.index.sense_counts[word] > 1)
+        senses = np.full((is_kept.sum(), 2), UNLABELED)
+        return self._rows(passages, found.take(self.device.put(is_kept)), word[is_kept], senses, origin[is_kept])
 
     def _rows(
         self, passages: Passages, found: Occurrences, word: np.ndarray, senses: np.ndarray, origin: np.ndarray
     ) -> Rows:
         device = self.device
-        keys, counts = map(device.get, sparse.close_up(device, sparse.extract(device, passages, found, near=True)))
-        dense = device.get(self._dense(passages, found))
-        return Rows(word, senses, origin, dense, counts, short_keys(keys), sentences_of(device, passages, found))
+        features = sparse.close_up(device, sparse.extract(device, passages, found, near=True))
+        keys = short_keys(device.get(features.keys))
+        dense = device.get(self._dense(passages, found)).astype(np.float16)
+        windows = sentences_of(device, passages, found)
+        return Rows(word, senses, origin, dense, device.get(features.counts), keys, windows)
 
 
-def tagged_occurrences(
-    finder: Finder, index: SenseIndex, texts: Sequence[TaggedText]
-) -> Iterator[tuple[Passages, Occurrences, np.ndarray, np.ndarray]]:
-    """Batches of texts with their instances, two senses of each, and the number of its text."""
-    device, place_of = finder.device, {key: place for place, key in enumerate(index.keys.to_pylist())}
+def tagged_batches(finder: Finder, index: SenseIndex, texts: Sequence[TaggedText]) -> Iterator[TaggedBatch]:
+    """Yield tagged texts in batches. Raises WsdError for an instance with no sense, or one that the index lacks."""
+    device = finder.device
+    sense_of_key = {key: sense for sense, key in enumerate(index.keys.to_pylist())}
     for span, passages in _tokenized(finder, [tagged.text for tagged in texts]):
-        instances = [(number, one) for number, tagged in enumerate(texts[span]) for one in tagged.instances]
-        for _, one in instances:
-            if not one.senses:
-                raise WsdError(f"{one.place}: instance {one.id!r} has no sense. Give the key with --key")
-            if unknown := [sense for sense in one.senses if sense not in place_of]:
-                raise WsdError(f"{one.place}: {unknown[0]} is no sense key of this WordNet")
-        senses = np.array(
-            [[place_of[one.senses[0]], place_of[one.senses[-1]]] for _, one in instances], np.int64
-        ).reshape(-1, 2)
-        number, start, end = np.array([(number, *one.span) for number, one in instances], np.int64).reshape(-1, 3).T
-        base, starts, ends = (
-            device.get(characters_before(device, passages.texts.data, places))
-            for places in (passages.texts.offsets, passages.start, passages.end)
-        )
-        first, last = (
-            np.searchsorted(ends, base[number] + start, "right"),
-            np.searchsorted(starts, base[number] + end) - 1,
-        )
-        yield passages, passages.occurrences(device, device.put(first), device.put(last)), senses, span.start + number
+        instances = [instance for tagged in texts[span] for instance in tagged.instances]
+        instance_counts = [len(tagged.instances) for tagged in texts[span]]
+        text = np.repeat(np.arange(len(instance_counts)), instance_counts)
+        senses = np.array([_two_senses(instance, sense_of_key) for instance in instances], np.int64).reshape(-1, 2)
+        spans = np.array([instance.span for instance in instances], np.int64).reshape(-1, 2)
+
+        # Instances count characters, and tokens count bytes.
+        data = passages.texts.data
+        text_start = device.get(characters_before(device, data, passages.texts.offsets))[text]
+        token_start = device.get(characters_before(device, data, passages.start))
+        token_end = device.get(characters_before(device, data, passages.end))
+        first = np.searchsorted(token_end, text_start + spans[:, 0], side="right")
+        last = np.searchsorted(token_start, text_start + spans[:, 1]) - 1
+        occurrences = passages.occurrences(device, device.put(first), device.put(last))
+        yield TaggedBatch(passages, occurrences, senses, span.start + text)
 
 
 def misleading_phrases(finder: Finder, index: SenseIndex, texts: Sequence[TaggedText]) -> np.ndarray:
-    """The words of several tokens whose places the texts mostly tag as something else, such as "go to"."""
-    get, balance = finder.device.get, np.zeros(len(index))
-    for passages, tagged, senses, _ in tagged_occurrences(finder, index, texts):
+    """Return the words of several tokens whose places the texts mostly tag as something else, such as "go to"."""
+    get = finder.device.get
+    balance = np.zeros(len(index))  # tags for each phrase, less tags against it
+    for passages, tagged, senses, _ in tagged_batches(finder, index, texts):
         found, word = finder.find(passages)
-        first, last, word = get(found.first), get(found.last), get(word)
+        first, last, word = map(get, (found.first, found.last, word))
         tagged_as = np.full(len(passages.start), UNLABELED)
-        tagged_as[get(tagged.last)] = tagged_as[get(tagged.first)] = index.word_of_sense[senses[:, 0]]
-        differs = np.maximum(tagged_as[first], tagged_as[last]) != UNLABELED
-        np.add.at(balance, word, (last > first) * np.where(tagged_as[first] == word, 1, -1 * differs))
+        tagged_as[get(tagged.first)] = index.word_of_sense[senses[:, 0]]
+        tagged_as[get(tagged.last)] = index.word_of_sense[senses[:, 0]]
+        has_tag = (tagged_as[first] != UNLABELED) | (tagged_as[last] != UNLABELED)
+        votes = np.select([first == last, tagged_as[first] == word, has_tag], [0, 1, -1])
+        np.add.at(balance, word, votes)
     has_article = numbers(pc.match_substring_regex(index.lemmas, "^(a|the) ").cast(pa.uint8()))
-    return np.flatnonzero(balance < -np.where(has_article, 0, np.array(DOUBTS)[index.pos]))
+    forgiven = np.where(has_article, 0, np.array(FORGIVEN_TAGS)[index.pos])
+    return np.flatnonzero(balance < -forgiven)
+
+
+def _two_senses(instance: Instance, sense_of_key: dict[str, int]) -> tuple[int, int]:
+    if not instance.senses:
+        raise WsdError(f"{instance.place}: instance {instance.id!r} has no sense. Give the key with --key")
+    for key in instance.senses:
+        if key not in sense_of_key:
+            raise WsdError(f"{instance.place}: {key} is no sense key of this WordNet")
+    return sense_of_key[instance.senses[0]], sense_of_key[instance.senses[-1]]
 
 
 def _tokenized(finder: Finder, texts: Sequence[str]) -> Iterator[tuple[slice, Passages]]:

@@ -14,47 +14,61 @@ from wsdgpu.text.tokenizer import Passages
 from wsdgpu.training.pools import MOST_CONTEXT_BYTES
 from wsdgpu_kernels.text import matching, tagset
 
-LEAST_TOKENS, MOST_TOKENS = 9, 40
-# The odds of a sentence go by this power of its worth for each token.
-CHOOSINESS = 4
+LEAST_TOKENS = 9
+MOST_TOKENS = 40
+# A sentence's sampling weight is this power of its value for each token.
+SAMPLING_POWER = 4
 
 
-def choose_sentences(finder: Finder, corpus: Iterable[pa.Table], worth: np.ndarray, tokens: int) -> pa.Table | None:
-    """Examples that span whole sentences, with so many tokens in all. `worth` is that of a label for each word."""
-    pipeline, chosen, limit = finder.pipeline, None, np.inf
+def choose_sentences(
+    finder: Finder, corpus: Iterable[pa.Table], label_value: np.ndarray, tokens: int
+) -> pa.Table | None:
+    """Return a weighted sample of whole sentences with about so many tokens, or None for an empty corpus.
 
-    def offers(documents: pa.Table) -> list[pa.Table]:
-        return [
-            _offer(finder, passages, documents[rows], worth, limit) for rows, passages in batches(pipeline, documents)
-        ]
+    `label_value` says for each word how much one more label would teach. The result is a table of examples, each of
+    which spans its sentence. A sentence's draw comes from its hash, so the order of the corpus does not matter.
+    """
+    chosen: list[pa.Table] = []
+    limit = np.inf  # the priority of the last sentence that fits, once the sample is full
 
-    for more in pipeline.device.map(offers, corpus):
-        pooled = pa.concat_tables([*([] if chosen is None else [chosen]), *more])
+    def candidates(documents: pa.Table) -> list[pa.Table]:
+        parts = batches(finder.pipeline, documents)
+        return [_candidates(finder, passages, documents[rows], label_value, limit) for rows, passages in parts]
+
+    for more in finder.device.map(candidates, corpus):
+        pooled = pa.concat_tables(chosen + more)
         priorities, order = np.unique(numbers(pooled["priority"]), return_index=True)  # Repeats have one priority.
         count = np.searchsorted(np.cumsum(numbers(pooled["size"])[order]), tokens) + 1
-        chosen, limit = (
-            pooled.take(arrow_numbers(order[:count])),
-            priorities[count - 1] if count <= len(order) else limit,
-        )
-    return chosen
+        chosen = [pooled.take(arrow_numbers(order[:count]))]
+        if count <= len(order):
+            limit = priorities[count - 1]
+    return chosen[0] if chosen else None
 
 
-def _offer(finder: Finder, passages: Passages, documents: pa.Table, worth: np.ndarray, limit: float) -> pa.Table:
-    device, get, edges = finder.device, finder.device.get, passages.sentence_start
+def _candidates(
+    finder: Finder, passages: Passages, documents: pa.Table, label_value: np.ndarray, limit: float
+) -> pa.Table:
+    """The usable sentences of a batch, each with its size in tokens and its priority. The lowest are chosen."""
+    device = finder.device
+    get = device.get
+    edges = passages.sentence_start
+    sentences = passages.occurrences(device, edges[:-1], edges[1:] - 1)
+    size = np.diff(get(edges))
     occurrences, word = finder.find(passages)
-    sentences, size = passages.occurrences(device, edges[:-1], edges[1:] - 1), np.diff(get(edges))
-    density = (
-        np.bincount(np.searchsorted(get(edges), get(occurrences.sentence_start)), worth[get(word)], len(size)) / size
-    )
+    sentence_of = np.searchsorted(get(edges), get(occurrences.sentence_start))
+    density = np.bincount(sentence_of, label_value[get(word)], len(size)) / size
+
     hashes = device.xp.empty(len(passages.start), np.int64)
     device.run(matching.chain, len(size), edges, passages.tokens.word, hashes)
-    draw = ((get(hashes[sentences.last]) >> 11 & 2**52 - 1) + 0.5) / 2**52
-    priority = -np.log(draw) / (density + 1e-9) ** CHOOSINESS
-    is_whole = get(passages.tokens.tag[sentences.last]) == tagset.TAGS.index(".")
-    is_fit = is_whole & (size >= LEAST_TOKENS) & (size <= MOST_TOKENS) & (density > 0) & (priority <= limit)
-    kept = np.flatnonzero(is_fit & get(owned(device, passages, sentences, documents)))
+    random_bits = (get(hashes[sentences.last]) >> 11) & (2**52 - 1)
+    uniform = (random_bits + 0.5) / 2**52
+    priority = -np.log(uniform) / (density + 1e-9) ** SAMPLING_POWER
+
+    is_usable = get(passages.tokens.tag[sentences.last]) == tagset.TAGS.index(".")
+    is_usable &= (size >= LEAST_TOKENS) & (size <= MOST_TOKENS)
+    is_usable &= (density > 0) & (priority <= limit)
+    kept = np.flatnonzero(is_usable & get(owned(device, passages, sentences, documents)))
     table, fits = excerpts(device, passages, sentences.take(device.put(kept)), documents, REACH, MOST_CONTEXT_BYTES)
     kept = kept[get(fits)]
-    return table.append_column("priority", arrow_numbers(priority[kept])).append_column(
-        "size", arrow_numbers(size[kept])
-    )
+    table = table.append_column("priority", arrow_numbers(priority[kept]))
+    return table.append_column("size", arrow_numbers(size[kept]))
