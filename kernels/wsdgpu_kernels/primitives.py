@@ -14,8 +14,8 @@ Pack: TypeAlias = Any
 WIDEST_PACK = 8
 # `top_class` chooses among this many classes at a time.
 CLASS_GROUP = 32
-# `find_among` may read this many keys past those that it searches.
-KEYS_AT_ONCE = 16
+# `find_among` and `append_run` take this many numbers at once. Their arrays need as many to spare at the end.
+SPARE_NUMBERS = 16
 # An entry of `add_weighted_rows` holds a row's number above this many bits, and the place of its weight within them.
 WEIGHT_BITS = 6
 # The lengths of the rows in dot products are multiples of this.
@@ -133,17 +133,27 @@ def top_class(weights: Any, rows: Any, count: int, group: int, allowed: int) -> 
 
 
 def find_among(keys: Any, start: int, stop: int, key: int) -> int:
-    """The first place from `start` up to `stop` at which a uint32 array holds a key, or -1. For short stretches."""
+    """The first place from `start` on at which a uint32 array holds a key. If none is before `stop`, any later place.
+
+    It is meant for short stretches.
+    """
 
 
 # The primitives below work on whole rows. All lanes of a warp call them together, and `lane` is the caller's number in
 # its warp. What they write, the other lanes see after `sync`.
 
 
-def append_valid(array: Any, count: int, value: int, lane: int) -> int:
-    """Append each lane's value, unless it is negative, to the `count` values of a shared array. Return the new count.
+def append_if(is_wanted: bool, value: int, array: Any, count: int, lane: int) -> int:
+    """Append the value of each lane that wants it to the `count` values of an array. Return the new count.
 
     Values go in the order of the lanes. The array needs room for one value more than it gets.
+    """
+
+
+def append_run(values: Any, start: int, stop: int, origin: int, array: Any, count: int, lane: int) -> int:
+    """Like `append_if`, for those int32 `values` from `start` up to `stop` that are not negative.
+
+    To each, its distance from the place `origin` is added.
     """
 
 

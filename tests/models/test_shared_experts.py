@@ -113,7 +113,9 @@ def test_products_are_exact_and_do_not_overflow(cpu):
     rounded = np.round(floats / matrices.step).astype(np.int64)
     expected = np.einsum("rk,rkc->rc", rows[order].astype(np.int64), rounded[matrix_of])
     assert expected.max() > 2**30
-    np.testing.assert_array_equal(matrices.multiply(rows, order, matrix_of)[:, :70], expected.astype(np.float32))
+    found = matrices.room(len(order))
+    matrices.multiply(rows, order, matrix_of, found)
+    np.testing.assert_array_equal(found[:, :70], expected.astype(np.float32))
 
 
 def test_keys_are_found_in_crowded_buckets_and_only_in_their_own_table(cpu):

@@ -13,7 +13,7 @@ from wsdgpu.features.sparse import REACH
 from wsdgpu.text.tokenizer import Passages
 from wsdgpu_kernels.core import hashing
 from wsdgpu_kernels.features import vectors as kernels
-from wsdgpu_kernels.primitives import WIDEST_PACK
+from wsdgpu_kernels.primitives import SPARE_NUMBERS, WIDEST_PACK
 from wsdgpu_kernels.text.annotated import Occurrences
 from wsdgpu_kernels.text.tagset import RELATIONS
 
@@ -129,7 +129,7 @@ class VectorFeatures:
     def look_up(self, passages: Passages, occurrences: Occurrences) -> Array:
         """Find the vectors of the tokens around annotated occurrences, for `write_integers`."""
         tokens = passages.tokens
-        token_entries = self.device.xp.empty((2, len(tokens.word)), np.int32)
+        token_entries = self.device.xp.empty((2, len(tokens.word) + SPARE_NUMBERS), np.int32)
         self.device.run(kernels.look_up, len(occurrences.first), tokens, occurrences, self._vocabulary, token_entries)
         return token_entries
 

@@ -44,7 +44,7 @@ class SenseFolder:
 
         capacity = int(row_counts[words].sum())
         depth = projections.shape[1]
-        self._folded = Folded(
+        self.folded = Folded(
             first=xp.full(len(index), NOT_FOLDED, np.int64),
             rows=device.zeros(capacity * depth, np.int16).reshape(capacity, depth),
             steps=xp.zeros(capacity, np.float32),
@@ -52,16 +52,15 @@ class SenseFolder:
         self._rows_used = 0
         self._lock = threading.Lock()
 
-    def including(self, word: Array) -> Folded:
-        """The folded rows, with at least those of some words that have an expert."""
+    def fold(self, word: Array) -> None:
+        """Make sure that `folded` has the rows of some words that have an expert."""
         is_wanted = self.device.xp.zeros(len(self._pos), bool)
         is_wanted[word] = True
         with self._lock:
             words = self._words_by_pos
-            new_words = words[is_wanted[words] & (self._folded.first[words] == NOT_FOLDED)]
+            new_words = words[is_wanted[words] & (self.folded.first[words] == NOT_FOLDED)]
             if len(new_words):
                 self._fold_words(new_words)
-        return self._folded
 
     def _fold_words(self, words: Array) -> None:
         row_counts = self._row_counts[words]
@@ -73,7 +72,7 @@ class SenseFolder:
         for start in range(0, len(vectors), slice_size):
             rows = slice(start, start + slice_size)
             self._fold_rows(vectors[rows], subtracted[rows], pos[rows], self._rows_used + start)
-        self._folded.first[words] = self._rows_used + self.device.offsets(row_counts)[:-1]
+        self.folded.first[words] = self._rows_used + self.device.offsets(row_counts)[:-1]
         self._rows_used += len(vectors)
 
     def _fold_rows(self, vectors: Array, subtracted: Array, pos: Array, first_row: int) -> None:
@@ -81,8 +80,9 @@ class SenseFolder:
         linear = self._experts.vectors[:, :LINEAR_SIZE]
         differences = self.device.xp.ascontiguousarray(linear[vectors].astype(np.int16) - linear[subtracted])
         count = len(differences)
-        product = self._matrices.multiply(differences, self.device.xp.arange(count), pos)
+        product = self._matrices.room(count)
+        self._matrices.multiply(differences, self.device.xp.arange(count), pos, product)
         rows = slice(first_row, first_row + count)
-        steps = self._folded.steps[rows]
-        self.device.run(products.quantize, count, product, self._folded.rows[rows], steps)
+        steps = self.folded.steps[rows]
+        self.device.run(products.quantize, count, product, self.folded.rows[rows], steps)
         steps *= self._matrices.step

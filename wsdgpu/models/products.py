@@ -38,12 +38,14 @@ class Matrices:
         panels = split.transpose(0, 3, 1, 4, 2).reshape(-1, depth // 2, 2 * TILE_COLUMNS)
         self._panels = device.put_aligned(panels)
 
-    def multiply(self, left: Array, order: Array, matrix_of: Array) -> Array:
-        """Multiply row `order[i]` of the int16 array `left` by matrix `matrix_of[i]`.
+    def room(self, rows: int) -> Array:
+        """An array that `multiply` can write so many rows to."""
+        return self.device.xp.empty((rows, self.columns), np.float32)
 
-        Returns float32 [len(order), self.columns], with zeros past the matrices' own columns.
+    def multiply(self, left: Array, order: Array, matrix_of: Array, out: Array) -> None:
+        """Write the product of row `order[i]` of the int16 array `left` and matrix `matrix_of[i]` to `out[i]`.
+
+        Past the matrices' own columns, `out` gets zeros.
         """
-        out = self.device.xp.empty((len(order), self.columns), np.float32)
         tiles = round_up(len(order), TILE_ROWS) // TILE_ROWS
         self.device.run(products.multiply, tiles, left, order, matrix_of, self._panels, out)
-        return out

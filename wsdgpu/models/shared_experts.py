@@ -4,6 +4,7 @@
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from wsdgpu.models.folding import SenseFolder
 from wsdgpu.models.products import Matrices, round_up
 from wsdgpu.models.sorted_keys import are_sorted, put_sorted_keys, room_for_rows
 from wsdgpu.text.tokenizer import Passages
+from wsdgpu_kernels.features import templates
 from wsdgpu_kernels.models import shared_experts as kernels
 from wsdgpu_kernels.models.shared_experts import LINEAR_SIZE, Prediction
 from wsdgpu_kernels.models.sorted_keys import SHORT_KEY_SHIFT, find_features
@@ -77,6 +79,15 @@ class SharedExperts:
         )
 
 
+class _Batch(NamedTuple):
+    """What the slices of a batch share. Each writes its features over the last one's, as new memory is slow."""
+
+    passages: Passages
+    token_entries: Array
+    features: sparse.PaddedRows
+    contexts: kernels.Contexts
+
+
 class SharedPredictor:
     """An all-words model on a device. Several threads may share one."""
 
@@ -118,34 +129,49 @@ class SharedPredictor:
         has_expert = self._has_expert[word]
         others = xp.flatnonzero(~has_expert)
         self.device.run(kernels.score_by_biases, len(others), self._senses, word[others], others, out)
-        places = xp.flatnonzero(has_expert)
-        self._score(passages, occurrences.take(places), word[places], places, out)
-        return out
 
-    def _score(self, passages: Passages, occurrences: Occurrences, word: Array, places: Array, out: Prediction) -> None:
-        """Score occurrences of words that have an expert, into some rows of `out`."""
-        device = self.device
-        folded = self._folder.including(word)
-        token_entries = self._dense.look_up(passages, occurrences)
-        slice_size = max(device.batch_bytes // BYTES_PER_OCCURRENCE, 1)
-        room = min(slice_size, len(word))
-        dense = device.zeros(room * self._depth, np.int16).reshape(room, self._depth)
-        found = (room_for_rows(device, room), room_for_rows(device, room))
+        places = xp.flatnonzero(has_expert)
+        occurrences = occurrences.take(places)
+        word = word[places]
+        self._folder.fold(word)
+        slice_size = max(self.device.batch_bytes // BYTES_PER_OCCURRENCE, 1)
+        batch = self._start_batch(passages, occurrences, min(slice_size, len(word)))
         for start in range(0, len(word), slice_size):
             rows = slice(start, start + slice_size)
-            chosen = occurrences.take(rows)
-            order = self._by_word(word[rows])
-            words = word[rows][order]
+            self._score_slice(batch, occurrences.take(rows), word[rows], places[rows], out)
+        return out
 
-            features = sparse.extract(device, passages, chosen, near=True)
-            device.run(find_features, len(words), self._shared_keys, self._own_keys, *features, order, words, *found)
+    def _start_batch(self, passages: Passages, occurrences: Occurrences, slice_size: int) -> _Batch:
+        device = self.device
+        contexts = kernels.Contexts(
+            shared=room_for_rows(device, slice_size),
+            own=room_for_rows(device, slice_size),
+            dense=device.zeros(slice_size * self._depth, np.int16).reshape(slice_size, self._depth),
+            hidden=self._hidden.room(slice_size),
+            hidden_step=self._hidden.step,
+        )
+        token_entries = self._dense.look_up(passages, occurrences)
+        return _Batch(passages, token_entries, sparse.room_for_features(device, slice_size), contexts)
 
-            self._dense.write_integers(passages, chosen, token_entries, dense)
-            hidden = self._hidden.multiply(dense, order, self._pos[words])
+    def _score_slice(
+        self, batch: _Batch, occurrences: Occurrences, word: Array, places: Array, out: Prediction
+    ) -> None:
+        """Score occurrences of words that have an expert, into some rows of `out`."""
+        run = self.device.run
+        contexts = batch.contexts
+        count = len(word)
+        order = self._by_word(word)
+        words = word[order]
 
-            contexts = kernels.Contexts(*found, dense, order, hidden, self._hidden.step)
-            model = (self._senses, self._experts, folded)
-            device.run(kernels.score, len(words), *model, contexts, words, places[rows][order], out)
+        run(templates.extract_near, count, batch.passages.tokens, occurrences, *batch.features)
+        tables = (self._shared_keys, self._own_keys)
+        run(find_features, count, *tables, *batch.features, order, words, contexts.shared, contexts.own)
+
+        self._dense.write_integers(batch.passages, occurrences, batch.token_entries, contexts.dense)
+        self._hidden.multiply(contexts.dense, order, self._pos[words], contexts.hidden)
+
+        turns = kernels.Turns(order, words, places[order])
+        run(kernels.score, count, self._senses, self._experts, self._folder.folded, contexts, turns, out)
 
     def _by_word(self, word: Array) -> Array:
         """The order that sorts some words by part of speech, and brings equal ones together."""

@@ -5,9 +5,9 @@ import numpy as np
 from wsdgpu.core.arrays import offsets_of
 from wsdgpu.core.device import Device
 from wsdgpu_kernels.models.sorted_keys import FEATURE_ROOM, FoundRows, SortedKeys
-from wsdgpu_kernels.primitives import KEYS_AT_ONCE
+from wsdgpu_kernels.primitives import SPARE_NUMBERS
 
-# On average. Hardly a bucket then has more than KEYS_AT_ONCE.
+# On average. Hardly a bucket then has more than SPARE_NUMBERS.
 KEYS_PER_BUCKET = 4
 
 
@@ -24,7 +24,7 @@ def put_sorted_keys(device: Device, keys: np.ndarray, counts: np.ndarray) -> Sor
     bucket_in_table = keys * np.repeat(bucket_counts, counts) >> 32
     bucket = np.repeat(first_bucket[:-1], counts) + bucket_in_table
     bucket_start = offsets_of(np.bincount(bucket, minlength=first_bucket[-1]))
-    padded = np.pad(keys, (0, KEYS_AT_ONCE))
+    padded = np.pad(keys, (0, SPARE_NUMBERS))
     return SortedKeys(device.put(padded), device.put(bucket_start, np.int32), device.put(first_bucket))
 
 

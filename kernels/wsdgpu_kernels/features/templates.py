@@ -152,6 +152,7 @@ def preposition(tokens: Tokens, noun: int, start: int) -> int:
 def syntactic(tokens: Tokens, first: int, last: int, start: int, stop: int, out: I64, count: int) -> int:
     """The target's head and its dependents, each as a relation alone, and with the other word's tag and lemma."""
     own_start = count
+    kinds_seen = 0
     for at in range(start, stop):
         head = at + int64(tokens.head[uint64(at)])
         is_target = is_between(at, first, last)
@@ -162,9 +163,13 @@ def syntactic(tokens: Tokens, first: int, last: int, start: int, stop: int, out:
             kind = (HEAD if is_target else CHILD) + relation
             other = head if is_target else at
             role = mix(ROLE + kind * 256, preposition(tokens, at, start) if relation == OBLIQUE else 0)
-            count = append_new(out, own_start, count, role)
-            count = append_new(out, own_start, count, mix(role, tokens.tag[other]))
-            count = append_new(out, own_start, count, mix(kind, tokens.lemma[other]))
+            # Only an arc of a kind that was met before can repeat a feature.
+            kind_bit = 1 << (kind - HEAD)
+            search_start = own_start if kinds_seen & kind_bit else MOST_FEATURES
+            kinds_seen |= kind_bit
+            count = append_new(out, search_start, count, role)
+            count = append_new(out, search_start, count, mix(role, tokens.tag[other]))
+            count = append_new(out, search_start, count, mix(kind, tokens.lemma[other]))
     return count
 
 

@@ -11,9 +11,11 @@ from wsdgpu_kernels.core.hashing import MISSING, below, find
 from wsdgpu_kernels.features.templates import LARGE_SPAN, LARGE_WINDOW, is_between, is_content, topic_window
 from wsdgpu_kernels.kernel import F32, I32, I64, F32x2, I8x2, I16x2, I32x2, float32, int32, int64, per_warp, uint64
 from wsdgpu_kernels.primitives import (
+    SPARE_NUMBERS,
     WEIGHT_BITS,
     add_weighted_rows,
-    append_valid,
+    append_if,
+    append_run,
     load,
     pack_size,
     prefetch,
@@ -36,8 +38,11 @@ TOPICAL_WORD = 1
 HEAD_BIT = 32
 # A sum is made this many columns at a time.
 CHUNK = 512
+LIST_ROOM = LARGE_SPAN + SPARE_NUMBERS
 # How many tokens ahead a CPU starts to fetch a word's slot.
 LOOKAHEAD = 16
+# How much of a vector it fetches. A constant makes that quicker.
+USUAL_VECTOR_BYTES = 192
 # Keeps the scale of a sum of no vectors finite.
 LEAST_SQUARE = float32(1e-6)
 
@@ -65,8 +70,8 @@ class Sums(NamedTuple):
 class Room(NamedTuple):
     """The memory that an occurrence's lanes share."""
 
-    links: I32  # [LARGE_SPAN]
-    entries: I32  # [LARGE_SPAN]
+    links: I32  # [LIST_ROOM]
+    entries: I32  # [LIST_ROOM]
     totals: F32  # [CHUNK]
 
 
@@ -88,7 +93,7 @@ def look_up(
 ) -> None:
     """Find the vectors of the tokens around an occurrence: by lemma or, failing that, by word.
 
-    token_entries [2, tokens]: gets each token's entry at distance 0, which is negative if it has no vector.
+    token_entries [2, tokens + SPARE_NUMBERS]: gets each token's entry at distance 0; negative if it has no vector.
     """
     start, stop = topic_window(occurrences, row)
     if row > 0:
@@ -109,19 +114,29 @@ def look_up(
 
 
 def list_links(tokens: Tokens, first: int, last: int, start: int, stop: int, lane: int, lanes: int, links: I32) -> int:
-    """List the occurrence's head and dependents among some tokens, as places from `start`. Return their number."""
-    first_head = first + int64(tokens.head[uint64(first)])
-    last_head = last + int64(tokens.head[uint64(last)])
+    """List the occurrence's dependents and heads among some tokens, as steps from `first`. Return their number."""
     count = 0
     for base in range(start, stop, lanes):
         at = base + lane
-        place = MISSING
-        if at < stop:
-            is_linked = is_between(at + int64(tokens.head[uint64(at)]), first, last)
-            is_linked |= (at == first_head) | (at == last_head)
-            place = at - start if is_linked & (not is_between(at, first, last)) else MISSING
-        count = append_valid(links, count, place, lane)
+        is_dependent = at < stop and is_between(at + int64(tokens.head[uint64(at)]), first, last)
+        count = append_if(is_dependent & (not is_between(at, first, last)), at - first, links, count, lane)
+    first_head = first + int64(tokens.head[uint64(first)])
+    last_head = last + int64(tokens.head[uint64(last)])
+    count = append_head(tokens, first, last, start, stop, first_head, lane, links, count)
+    if last_head != first_head:
+        count = append_head(tokens, first, last, start, stop, last_head, lane, links, count)
     return count
+
+
+def append_head(
+    tokens: Tokens, first: int, last: int, start: int, stop: int, head: int, lane: int, links: I32, count: int
+) -> int:
+    """Append a head that is in reach, unless it is part of the occurrence or listed already as its dependent."""
+    if not start <= head < stop:
+        return count
+    is_dependent = is_between(head + int64(tokens.head[uint64(head)]), first, last)
+    is_new = (not is_dependent) & (not is_between(head, first, last))
+    return append_if(is_new & (lane == 0), head - first, links, count, lane)
 
 
 def link_bits(tokens: Tokens, first: int, last: int, at: int) -> int:
@@ -131,12 +146,19 @@ def link_bits(tokens: Tokens, first: int, last: int, at: int) -> int:
     return int64(is_dependent) << int64(tokens.relation[uint64(at)]) | int64(is_head) << HEAD_BIT
 
 
-def append_run(known: I32, start: int, stop: int, origin: int, lane: int, lanes: int, entries: I32, count: int) -> int:
-    """Append the entries of a run of tokens, with their distances from `origin`. Return the new count."""
-    for base in range(start, stop, lanes):
-        at = base + lane
-        entry = int64(known[uint64(at)]) + abs(at - origin) if at < stop else MISSING
-        count = append_valid(entries, count, entry, lane)
+def list_linked(
+    tokens: Tokens, first: int, last: int, relations: int, known: I32, room: Room, links: int, lane: int, lanes: int
+) -> int:
+    """List the entries of those of the first `links` of `room.links` that have some relations. Return their number."""
+    count = 0
+    for base in range(0, links, lanes):
+        is_wanted = False
+        entry = 0
+        if base + lane < links:
+            at = first + int64(room.links[uint64(base + lane)])
+            entry = int64(known[uint64(at)]) + max(first - at, at - last)
+            is_wanted = (entry >= 0) & (link_bits(tokens, first, last, at) & relations != 0)
+        count = append_if(is_wanted, entry, room.entries, count, lane)
     return count
 
 
@@ -148,7 +170,7 @@ def prefetch_next(row: int, occurrences: Occurrences, vectors: I8x2, token_entri
         size = vectors.shape[1]
         for at in range(max(start, covered_stop), stop):
             rank = int64(token_entries[ANY_WORD, uint64(at)]) >> WEIGHT_BITS
-            prefetch_run(vectors, max(rank, 0) * size, 192)
+            prefetch_run(vectors, max(rank, 0) * size, USUAL_VECTOR_BYTES)
 
 
 def write_sum(
@@ -195,22 +217,15 @@ def write_block(
     sync()
     for part in range(len(sums.length)):
         known = token_entries[uint64(sums.word_kind[part])]
-        count = 0
         if sums.relations[part]:
-            for base in range(0, link_count, lanes):
-                entry = MISSING
-                if base + lane < link_count:
-                    at = sentence_start + int64(room.links[uint64(base + lane)])
-                    entry = int64(known[uint64(at)]) + max(first - at, at - last)
-                    entry = entry if link_bits(tokens, first, last, at) & sums.relations[part] else MISSING
-                count = append_valid(room.entries, count, entry, lane)
+            count = list_linked(tokens, first, last, sums.relations[part], known, room, link_count, lane, lanes)
         else:
             start = sentence_start if sums.in_sentence[part] else occurrences.document_start[row]
             stop = sentence_stop if sums.in_sentence[part] else occurrences.document_stop[row]
             start = max(start, first - sums.left_reach[part])
             stop = min(stop, last + 1 + sums.right_reach[part])
-            count = append_run(known, start, first, first, lane, lanes, room.entries, count)
-            count = append_run(known, last + 1, stop, last, lane, lanes, room.entries, count)
+            count = append_run(known, start, first, first, room.entries, 0, lane)
+            count = append_run(known, last + 1, stop, last, room.entries, count, lane)
         sync()
         write_sum(vectors, sums, part, count, room, lane, lanes, out, row)
         sync()
@@ -231,10 +246,10 @@ def add_up(
     """Write an occurrence's dense block.
 
     vectors [words, size]: the word vectors.
-    token_entries [2, tokens]: as `look_up` left it.
+    token_entries [2, tokens + SPARE_NUMBERS]: as `look_up` left it.
     out [occurrences, at least `sums.first_column[-1]`]: gets the sums, side by side.
     """
-    room = Room(shared_array(LARGE_SPAN, int32), shared_array(LARGE_SPAN, int32), shared_array(CHUNK, float32))
+    room = Room(shared_array(LIST_ROOM, int32), shared_array(LIST_ROOM, int32), shared_array(CHUNK, float32))
     write_block(row, lane, lanes, tokens, occurrences, vectors, token_entries, sums, room, out)
 
 
@@ -251,5 +266,5 @@ def add_up_as_integers(
     out: I16x2,
 ) -> None:
     """Like `add_up`, for integer products. The sums' lengths must fit in int16, and fractions are dropped."""
-    room = Room(shared_array(LARGE_SPAN, int32), shared_array(LARGE_SPAN, int32), shared_array(CHUNK, float32))
+    room = Room(shared_array(LIST_ROOM, int32), shared_array(LIST_ROOM, int32), shared_array(CHUNK, float32))
     write_block(row, lane, lanes, tokens, occurrences, vectors, token_entries, sums, room, out)

@@ -76,9 +76,16 @@ class Contexts(NamedTuple):
     shared: FoundRows  # of `Experts.shared_rows`
     own: FoundRows  # of the word's part of `Experts.weights`
     dense: I16x2  # [occurrences, depth]
-    order: I64  # [turns]: the occurrence of each turn
     hidden: F32x2  # [turns, at least hidden units]: the block's product with the hidden units' projection
     hidden_step: float
+
+
+class Turns(NamedTuple):
+    """The order in which occurrences are scored. Each array is [turns]."""
+
+    occurrence: I64  # the row of `Contexts.dense`
+    word: I64
+    place: I64  # the row of the prediction
 
 
 class Prediction(NamedTuple):
@@ -89,16 +96,18 @@ class Prediction(NamedTuple):
     probabilities: F32x2  # [occurrences, senses], with zeros past a word's senses; or with no columns, if not wanted
 
 
-def prefetch_turn(turn: int, senses: Senses, experts: Experts, folded: Folded, contexts: Contexts, words: I64) -> None:
+def prefetch_turn(
+    turn: int, senses: Senses, experts: Experts, folded: Folded, contexts: Contexts, turns: Turns
+) -> None:
     """Start fetching all that a turn reads. Little of it is in the cache, and waiting would take most of the time."""
     # What tells where those things lie is fetched earlier still.
-    later = min(turn + LOOKAHEAD, len(words) - 1)
+    later = min(turn + LOOKAHEAD, len(turns.word) - 1)
     prefetch_run(contexts.shared.rows, later * FEATURE_ROOM, USUAL_NEAR_FEATURES)
     prefetch_run(contexts.own.rows, later * FEATURE_ROOM, USUAL_NEAR_FEATURES // 2)
     for table in (senses.first, experts.first_vector, experts.first_weight, folded.first):
-        prefetch(table, words[uint64(later)])
+        prefetch(table, turns.word[uint64(later)])
 
-    word = words[uint64(turn)]
+    word = turns.word[uint64(turn)]
     sense_count = senses.first[uint64(word + 1)] - senses.first[uint64(word)]
     view_size = experts.vectors.shape[1]
     depth = contexts.dense.shape[1]
@@ -108,9 +117,9 @@ def prefetch_turn(turn: int, senses: Senses, experts: Experts, folded: Folded, c
     for place in range(contexts.shared.counts[uint64(turn)]):
         row = int64(contexts.shared.rows[uint64(turn), place])
         prefetch_run(experts.shared_rows, row * view_size, USUAL_VIEW_SIZE)
-    prefetch_run(contexts.dense, contexts.order[uint64(turn)] * depth, depth)
+    prefetch_run(contexts.dense, turns.occurrence[uint64(turn)] * depth, depth)
     prefetch_run(contexts.hidden, turn * contexts.hidden.shape[1], contexts.hidden.shape[1])
-    if word != words[uint64(turn - 1)]:
+    if word != turns.word[uint64(turn - 1)]:
         prefetch(senses.biases, senses.first[word])
         prefetch(folded.steps, folded.first[word])
         prefetch_run(experts.vectors, experts.first_vector[word] * view_size, sense_count * view_size)
@@ -175,20 +184,15 @@ def score(
     experts: Experts,
     folded: Folded,
     contexts: Contexts,
-    words: I64,
-    places: I64,
+    turns: Turns,
     out: Prediction,
 ) -> None:
-    """Choose the sense of an occurrence of a word that has an expert.
-
-    words [turns]: the word of each occurrence.
-    places [turns]: its row of `out`.
-    """
+    """Choose the sense of an occurrence of a word that has an expert. The classes above give the arrays' shapes."""
     view = shared_array(MOST_VIEW_SIZE, float32)
     scores = shared_array(MOST_SENSES, float32)
-    if turn + LOOKAHEAD < len(words):
-        prefetch_turn(turn + LOOKAHEAD, senses, experts, folded, contexts, words)
-    word = words[turn]
+    if turn + LOOKAHEAD < len(turns.word):
+        prefetch_turn(turn + LOOKAHEAD, senses, experts, folded, contexts, turns)
+    word = turns.word[turn]
     first_sense = senses.first[word]
     sense_count = senses.first[word + 1] - first_sense
 
@@ -208,10 +212,10 @@ def score(
         share = dot_floats(experts.vectors, experts.first_vector[word] + sense, view, lane)
         if sense > 0:
             folded_row = folded.first[word] + sense - 1
-            product = dot_integers(folded.rows, folded_row, contexts.dense, contexts.order[turn], lane)
+            product = dot_integers(folded.rows, folded_row, contexts.dense, turns.occurrence[turn], lane)
             share += product * folded.steps[uint64(folded_row)]
         total = warp_sum(share)
         if lane == 0:
             scores[sense] += total
     sync()
-    choose(scores, sense_count, lane, lanes, out, places[turn])
+    choose(scores, sense_count, lane, lanes, out, turns.place[turn])

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from wsdgpu_kernels.core.hashing import MISSING, below
 from wsdgpu_kernels.features.templates import MOST_FEATURES, USUAL_NEAR_FEATURES
 from wsdgpu_kernels.kernel import I32, I64, U32, I32x2, I64x2, int64, per_warp, uint64
-from wsdgpu_kernels.primitives import append_valid, find_among, prefetch, prefetch_run
+from wsdgpu_kernels.primitives import append_if, find_among, prefetch, prefetch_run
 
 # A model keeps 32 bits of each feature's hash: those that `below` uses.
 SHORT_KEY_SHIFT = 31
@@ -21,7 +21,7 @@ LOOKAHEAD = 2
 class SortedKeys(NamedTuple):
     """Tables of keys, end to end. Each is sorted."""
 
-    keys: U32  # [keys, and KEYS_AT_ONCE to spare]
+    keys: U32  # [keys, and SPARE_NUMBERS to spare]
     bucket_start: I32  # [buckets + 1]
     first_bucket: I64  # [tables + 1]
 
@@ -43,14 +43,15 @@ def find_rows(
     rows = found.rows[uint64(turn)]
     row_count = 0
     for base in range(0, count, lanes):
-        row = MISSING
+        place = 0
+        stop = 0
         if base + lane < count:
             key = keys[uint64(base + lane)]
             bucket = first_bucket + below(key, buckets)
             start = int64(tables.bucket_start[uint64(bucket)])
             stop = int64(tables.bucket_start[uint64(bucket + 1)])
-            row = find_among(tables.keys, start, stop, (key >> SHORT_KEY_SHIFT) & 0xFFFFFFFF) - first_key
-        row_count = append_valid(rows, row_count, row, lane)
+            place = find_among(tables.keys, start, stop, (key >> SHORT_KEY_SHIFT) & 0xFFFFFFFF)
+        row_count = append_if(place < stop, place - first_key, rows, row_count, lane)
     if lane == 0:
         rows[uint64(row_count)] = MISSING  # The devices would leave different values here.
         found.counts[uint64(turn)] = row_count

@@ -7,10 +7,11 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 
-from wsdgpu_kernels.primitives import KEYS_AT_ONCE, WIDEST_PACK
+from wsdgpu_kernels.primitives import SPARE_NUMBERS, WIDEST_PACK
 from wsdgpu_kernels.targets.cpu_rows import (  # noqa: F401
     add_rows,
     add_weighted_rows,
+    append_run,
     dot_floats,
     dot_integers,
     multiply_tile,
@@ -102,19 +103,19 @@ def claim(array: Any, at: int, value: int) -> int:
 
 @inlined
 def find_among(keys: Any, start: int, stop: int, key: int) -> int:
-    place = start + first_match(keys, start, key)
-    while stop > start + KEYS_AT_ONCE and place == start + KEYS_AT_ONCE:
-        start = place
-        place = start + first_match(keys, start, key)
-    # Past `stop`, this makes it -1 without a branch.
-    return place | ((stop - 1 - place) >> 63)
+    skipped = first_match(keys, start, key)
+    # The first test is nearly always false, so the processor need not guess the second.
+    while stop - start > SPARE_NUMBERS and skipped == SPARE_NUMBERS:
+        start += SPARE_NUMBERS
+        skipped = first_match(keys, start, key)
+    return start + skipped
 
 
 @inlined
-def append_valid(array: Any, count: int, value: int, lane: int) -> int:
+def append_if(is_wanted: bool, value: int, array: Any, count: int, lane: int) -> int:
     # Writing in any case spares a branch that the processor could not predict.
     array[numba.uint64(count)] = value
-    return count + numba.int64(value >= 0)
+    return count + numba.int64(is_wanted)
 
 
 def _stack_array(size: int, dtype: Any) -> tuple[Any, Any]:

@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from wsdgpu_kernels.primitives import DOT_STEP, TILE_COLUMNS, TILE_ROWS, WEIGHT_BITS, WIDEST_PACK
+from wsdgpu_kernels.primitives import DOT_STEP, SPARE_NUMBERS, TILE_COLUMNS, TILE_ROWS, WEIGHT_BITS, WIDEST_PACK
 from wsdgpu_kernels.targets.cpu_vectors import (
     FLOAT,
     INT8,
@@ -90,6 +90,41 @@ def _for_blocks(builder: Any, width: Any, sizes: tuple[int, ...], emit_block: Ca
         with cgutils.for_range(builder, blocks) as loop:
             emit_block(builder.add(start, builder.mul(loop.index, INT64(size))), size)
         start = builder.add(start, builder.mul(blocks, INT64(size)))
+
+
+def _lower_append_run(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    values, start, stop, origin, array, first_count, _ = unpack_arrays(context, builder, signature, arguments)
+    size = SPARE_NUMBERS
+    integers = ir.VectorType(INT32, size)
+    compress_type = ir.FunctionType(integers, [integers, ir.VectorType(ir.IntType(1), size), integers])
+    compress = cgutils.get_or_insert_function(
+        builder.module, compress_type, f"llvm.experimental.vector.compress.v{size}i32"
+    )
+
+    def repeated(number: Any) -> Any:
+        return broadcast(builder, builder.trunc(number, INT32), size)
+
+    count = cgutils.alloca_once(builder, INT64)
+    builder.store(first_count, count)
+    with cgutils.for_range_slice(builder, start, stop, INT64(size)) as (base, _):
+        places = builder.add(repeated(base), integers(list(range(size))))
+        loaded = load_vector(builder, values.data, base, INT32, size)
+        is_inside = builder.icmp_signed("<", places, repeated(stop))
+        is_wanted = builder.and_(is_inside, builder.icmp_signed(">=", loaded, integers(None)))
+        offsets = builder.sub(places, repeated(origin))
+        is_before = builder.icmp_signed("<", offsets, integers(None))
+        distances = builder.select(is_before, builder.sub(integers(None), offsets), offsets)
+        wanted = builder.call(compress, [builder.add(loaded, distances), is_wanted, integers(ir.Undefined)])
+        store_vector(builder, array.data, builder.load(count), wanted)
+        added = builder.ctpop(builder.bitcast(is_wanted, ir.IntType(size)))
+        builder.store(builder.add(builder.load(count), builder.zext(added, INT64)), count)
+    return builder.load(count)
+
+
+@intrinsic
+def append_run(_: Any, values: Any, start: Any, stop: Any, origin: Any, array: Any, count: Any, lane: Any) -> Any:
+    number = types.int64
+    return number(values, number, number, number, array, number, number), _lower_append_run
 
 
 def _lower_add_weighted_rows(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from wsdgpu_kernels.primitives import CLASS_GROUP, KEYS_AT_ONCE, WIDEST_PACK
+from wsdgpu_kernels.primitives import CLASS_GROUP, SPARE_NUMBERS, WIDEST_PACK
 
 INT8 = ir.IntType(8)
 INT16 = ir.IntType(16)
@@ -277,13 +277,13 @@ def top_class(_: Any, weights: Any, rows: Any, count: Any, group: Any, allowed: 
 
 @intrinsic
 def first_match(_: Any, keys: Any, start: Any, key: Any) -> Any:
-    """How many of the KEYS_AT_ONCE uint32 keys from `start` on come before the first that equals `key`."""
+    """How many of the SPARE_NUMBERS uint32 keys from `start` on come before the first that equals `key`."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         source, first, wanted = unpack_arrays(context, builder, signature, values)
-        candidates = load_vector(builder, source.data, first, INT32, KEYS_AT_ONCE)
-        repeated = broadcast(builder, builder.trunc(wanted, INT32), KEYS_AT_ONCE)
-        matches = builder.bitcast(builder.icmp_unsigned("==", candidates, repeated), ir.IntType(KEYS_AT_ONCE))
+        candidates = load_vector(builder, source.data, first, INT32, SPARE_NUMBERS)
+        repeated = broadcast(builder, builder.trunc(wanted, INT32), SPARE_NUMBERS)
+        matches = builder.bitcast(builder.icmp_unsigned("==", candidates, repeated), ir.IntType(SPARE_NUMBERS))
         return builder.zext(builder.cttz(matches, cgutils.false_bit), INT64)
 
     return types.int64(keys, types.int64, types.int64), lower

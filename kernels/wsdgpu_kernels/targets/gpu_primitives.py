@@ -179,20 +179,29 @@ def find_among(keys: Any, start: int, stop: int, key: int) -> int:
     for at in range(start, stop):
         if np.int64(keys[np.uint64(at)]) == key:
             return at
-    return -1
+    return stop
 
 
 @device_function
-def append_valid(array: Any, count: int, value: int, lane: int) -> int:
-    # A prefix sum over the warp counts the valid values up to each lane's own.
-    valid_so_far = np.int32(value >= 0)
+def append_if(is_wanted: bool, value: int, array: Any, count: int, lane: int) -> int:
+    # A prefix sum over the warp counts the wanted values up to each lane's own.
+    wanted_so_far = np.int32(is_wanted)
     for step in BUTTERFLY:
-        earlier = shuffle(valid_so_far, max(lane - step, 0))
+        earlier = shuffle(wanted_so_far, max(lane - step, 0))
         if lane >= step:
-            valid_so_far = np.int32(valid_so_far + earlier)
-    if value >= 0:
-        array[count + np.int64(valid_so_far) - 1] = value
-    return count + np.int64(shuffle(valid_so_far, WARP_SIZE - 1))
+            wanted_so_far = np.int32(wanted_so_far + earlier)
+    if is_wanted:
+        array[count + np.int64(wanted_so_far) - 1] = value
+    return count + np.int64(shuffle(wanted_so_far, WARP_SIZE - 1))
+
+
+@device_function
+def append_run(values: Any, start: int, stop: int, origin: int, array: Any, count: int, lane: int) -> int:
+    for base in range(start, stop, WARP_SIZE):
+        at = base + lane
+        value = np.int64(values[np.uint64(at)]) if at < stop else -1
+        count = append_if(value >= 0, value + abs(at - origin), array, count, lane)
+    return count
 
 
 @device_function
