@@ -10,14 +10,24 @@ from wsdgpu_kernels.text.annotated import Occurrences
 
 
 class DenseFeatures:
+    """Makes the dense block from word vectors, an encoder, both or neither."""
+
     def __init__(self, device: Device, vectors: WordVectors | None = None, encoder: Encoder | None = None) -> None:
-        self.device, self.vectors, self.encoder = device, vectors, encoder
-        self._parts = [part for part in (encoder, vectors and VectorFeatures(device, vectors)) if part]
+        self.device = device
+        self.vectors = vectors
+        self.encoder = encoder
+        self._parts: list[Encoder | VectorFeatures] = []
+        if encoder:
+            self._parts.append(encoder)
+        if vectors:
+            self._parts.append(VectorFeatures(device, vectors))
         self.encoder_width = encoder.width if encoder else 0
         self.width = sum(part.width for part in self._parts)
 
     def __call__(self, passages: Passages, occurrences: Occurrences) -> Array:
-        xp, blocks = self.device.xp, [part(passages, occurrences) for part in self._parts]
-        if len(blocks) == 1:
-            return blocks[0]
-        return xp.concatenate([xp.zeros((len(occurrences.first), 0), np.float32), *blocks], axis=1)
+        """The block of annotated occurrences, as float32 [occurrences, width]."""
+        xp = self.device.xp
+        blocks = [part(passages, occurrences) for part in self._parts]
+        if not blocks:
+            return xp.zeros((len(occurrences.first), 0), np.float32)
+        return blocks[0] if len(blocks) == 1 else xp.concatenate(blocks, axis=1)

@@ -14,13 +14,14 @@ from wsdgpu_kernels.text.annotated import Occurrences
 
 
 def extract(device: Device, passages: Passages, occurrences: Occurrences) -> Array:
+    """The features of tagged occurrences, as int32 [occurrences, SYMBOLS]."""
     values = device.xp.zeros((len(occurrences.first), symbols.SYMBOLS), np.int32)
     device.run(symbols.extract, len(values), passages.tokens, occurrences, REACH, values)
     return values
 
 
 def of_examples(pipeline: Pipeline, examples: pa.Table, watch: Stopwatch) -> Array:
-    """The rows of examples whose spans are known. They need tags, but no parse."""
+    """The features of a table of examples whose spans are known. They need tags, but no parse."""
     device = pipeline.device
     parts = [device.xp.zeros((0, symbols.SYMBOLS), np.int32)]
     for _, passages, occurrences in chunks(pipeline, examples):

@@ -13,12 +13,19 @@ from wsdgpu.text.pipeline import ENGLISH, Pipeline
 
 
 def choose_vectors(source: str, pipeline: Pipeline, corpus: Iterable[pa.Table]) -> WordVectors | None:
-    if source in ("auto", "none"):
-        return shipped_vectors() if source == "auto" and pipeline.name == ENGLISH else None
+    """The vectors for `auto`, `none`, `learn` or the path of a text file. Only `learn` reads the corpus.
+
+    Raises WsdError if the file is bad, or if the corpus is too small to learn from.
+    """
+    if source == "none":
+        return None
+    if source == "auto":
+        return shipped_vectors() if pipeline.name == ENGLISH else None
     if source == "learn":
         return learn_vectors(pipeline, corpus)
     words, values = read_vector_text(source)
     keys = pipeline.device.get(pipeline.tokenizer.spell_whole(strings(words)).word)
     # Words match in any letter case, so of several spellings the first, which is the commonest, stands for all.
-    first = np.sort(np.unique(keys, return_index=True)[1])
+    _, first_places = np.unique(keys, return_index=True)
+    first = np.sort(first_places)
     return WordVectors.from_floats(keys[first], values[first])

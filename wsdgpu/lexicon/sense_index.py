@@ -12,41 +12,69 @@ from wsdgpu.core.arrays import arrow_numbers, arrow_strings, numbers, offsets_of
 from wsdgpu.lexicon.wordnet import Sense, WordNet
 
 POS = "nvar"
+# A sense key's ending, as in bank%1:14:00::, starts with a digit for its synset's type, and then has two for its
+# lexicographer file, which is its supersense.
+SYNSET_TYPES = "nvars"
+SATELLITE = SYNSET_TYPES.index("s")
+TYPE_DIGIT = 0
+FILE_DIGITS = (2, 3)
+SHORTEST_ENDING = 4
+MOST_SENSES = np.iinfo(np.uint8).max
 
 
 def ordered_senses(wordnet: WordNet) -> list[Sense]:
+    """WordNet's senses in the order of its index: by lemma, part of speech and number."""
     return sorted(wordnet.senses.values(), key=lambda sense: (sense.lemma, POS.index(sense.pos), sense.number))
 
 
 @dataclass(frozen=True, eq=False)
 class SenseIndex:
-    """A word is a lemma in one part of speech. Its senses stand together, in WordNet's order."""
+    """A word is a lemma in one part of speech. Its senses stand together, in WordNet's order.
 
+    A list of strings is stored as their bytes, end to end, and their lengths.
+    """
+
+    # For each word:
     lemma_bytes: np.ndarray
     lemma_lengths: np.ndarray
     pos: np.ndarray  # a place in POS
     sense_counts: np.ndarray
     frequency: np.ndarray  # in SemCor; -1 for a phrase whose words mostly keep their own meanings, such as "go to"
-    ending_bytes: np.ndarray  # what follows the % of each sense's key
+    # For each sense:
+    ending_bytes: np.ndarray  # what follows the % of its key
     ending_lengths: np.ndarray
-    namesake: np.ndarray  # the steps from each sense to the one that its synset is named after
+    namesake: np.ndarray  # the steps from it to the sense that its synset is named after
+    # For each lexicographer file:
     supersense_bytes: np.ndarray
     supersense_lengths: np.ndarray
 
     @classmethod
     def of(cls, wordnet: WordNet) -> "SenseIndex":
+        """Index all words and senses of a WordNet."""
         senses = ordered_senses(wordnet)
         words = [list(group) for _, group in groupby(senses, key=lambda sense: (sense.lemma, sense.pos))]
-        place = {(sense.lemma, sense.synset): at for at, sense in enumerate(senses)}
-        namesakes = [place[wordnet.synsets[sense.synset].lemmas[0].lower(), sense.synset] for sense in senses]
+        place_of = {(sense.lemma, sense.synset): place for place, sense in enumerate(senses)}
+        steps_to_namesake = []
+        for place, sense in enumerate(senses):
+            first_lemma = wordnet.synsets[sense.synset].lemmas[0].lower()
+            steps_to_namesake.append(place_of[first_lemma, sense.synset] - place)
+        frequency = []
+        for word in words:
+            frequency.append(sum(sense.tag_count for sense in word))
+        lemma_bytes, lemma_lengths = _packed([word[0].lemma for word in words])
+        ending_bytes, ending_lengths = _packed([sense.key.partition("%")[2] for sense in senses])
+        supersense_bytes, supersense_lengths = _packed(wordnet.supersenses)
         return cls(
-            *_packed([word[0].lemma for word in words]),
-            np.array([POS.index(word[0].pos) for word in words], np.uint8),
-            np.array([len(word) for word in words], np.uint8),
-            np.array([sum(sense.tag_count for sense in word) for word in words], np.int32),
-            *_packed([sense.key.partition("%")[2] for sense in senses]),
-            np.array(namesakes, np.int32) - np.arange(len(senses), dtype=np.int32),
-            *_packed(wordnet.supersenses),
+            lemma_bytes=lemma_bytes,
+            lemma_lengths=lemma_lengths,
+            pos=np.array([POS.index(word[0].pos) for word in words], np.uint8),
+            sense_counts=np.array([len(word) for word in words], np.uint8),
+            frequency=np.array(frequency, np.int32),
+            ending_bytes=ending_bytes,
+            ending_lengths=ending_lengths,
+            namesake=np.array(steps_to_namesake, np.int32),
+            supersense_bytes=supersense_bytes,
+            supersense_lengths=supersense_lengths,
         )
 
     def __len__(self) -> int:
@@ -54,36 +82,37 @@ class SenseIndex:
 
     @cached_property
     def first_sense(self) -> np.ndarray:
+        """Where each word's senses start, and where the last word's end."""
         return offsets_of(self.sense_counts)
 
     @cached_property
     def word_of_sense(self) -> np.ndarray:
+        """The word of each sense."""
         return np.repeat(np.arange(len(self)), self.sense_counts)
 
     @cached_property
     def lemmas(self) -> pa.Array:
-        """Of each word, in lower case and with spaces."""
+        """The lemma of each word, in lower case and with spaces."""
         return _unpacked(self.lemma_bytes, self.lemma_lengths)
 
     @cached_property
     def keys(self) -> pa.Array:
+        """For each sense, its key, such as bank%1:14:00::."""
         return _joined("%", self._sense_lemmas, _unpacked(self.ending_bytes, self.ending_lengths))
 
     @cached_property
     def synsets(self) -> pa.Array:
         """For each sense, a name such as bank.n.01, as NLTK 3.10 gives it. That numbers satellites by themselves."""
-        sense, first, is_satellite = (
-            np.arange(len(self.namesake)),
-            self.first_sense[self.word_of_sense],
-            self._digits(0) == 5,
-        )
-        satellites = offsets_of(is_satellite)
-        kinds = strings("nvars").take(arrow_numbers(self._digits(0) - 1))
-        ordinals = strings(f"{number:02}" for number in range(1, 257))
-        numbered = ordinals.take(
-            arrow_numbers(np.where(is_satellite, satellites[:-1] - satellites[first], sense - first))
-        )
-        return _joined(".", self._sense_lemmas, kinds, numbered).take(arrow_numbers(sense + self.namesake))
+        sense = np.arange(len(self.namesake))
+        first = self.first_sense[self.word_of_sense]
+        is_satellite = self._synset_types == SATELLITE
+        satellites_before = offsets_of(is_satellite)
+        place_in_word = np.where(is_satellite, satellites_before[:-1] - satellites_before[first], sense - first)
+        all_numbers = strings(f"{number:02}" for number in range(1, MOST_SENSES + 1))
+        number = all_numbers.take(arrow_numbers(place_in_word))
+        synset_type = strings(SYNSET_TYPES).take(arrow_numbers(self._synset_types))
+        own_names = _joined(".", self._sense_lemmas, synset_type, number)
+        return own_names.take(arrow_numbers(sense + self.namesake))
 
     @cached_property
     def supersenses(self) -> pa.Array:
@@ -93,40 +122,73 @@ class SenseIndex:
     def words_named(self, lemmas: pa.Array) -> np.ndarray:
         """A row for each lemma with its word in each part of speech, or -1."""
         lemmas = pc.replace_substring(pc.utf8_lower(lemmas.cast(pa.large_string())), "_", " ")
-        first = numbers(pc.index_in(self.lemmas, lemmas).fill_null(-1))
-        table = np.full((len(lemmas) + 1, len(POS)), -1)
-        table[first, self.pos] = np.arange(len(self))
-        return table[numbers(pc.index_in(lemmas, lemmas))]
+        # A lemma that is given twice is filled in at its first place. The extra row takes all other words.
+        place_of_word = numbers(pc.index_in(self.lemmas, lemmas).fill_null(-1))
+        words = np.full((len(lemmas) + 1, len(POS)), -1)
+        words[place_of_word, self.pos] = np.arange(len(self))
+        first_place = numbers(pc.index_in(lemmas, lemmas))
+        return words[first_place]
 
     def is_sound(self) -> bool:
-        counts = self.lemma_lengths, self.pos, self.sense_counts, self.ending_lengths, self.supersense_lengths
-        texts = self.lemma_bytes, self.ending_bytes, self.supersense_bytes
-        senses = int(self.sense_counts.sum())
+        """Whether the arrays fit together, so that no use of them reads out of bounds."""
+        return self._has_sound_shapes() and self._has_sound_values()
+
+    def _has_sound_shapes(self) -> bool:
+        words = len(self)
+        senses = self.sense_counts.sum()
+        expected = (
+            (self.lemma_bytes, np.uint8, self.lemma_lengths.sum()),
+            (self.lemma_lengths, np.uint8, words),
+            (self.pos, np.uint8, words),
+            (self.sense_counts, np.uint8, words),
+            (self.frequency, np.int32, words),
+            (self.ending_bytes, np.uint8, self.ending_lengths.sum()),
+            (self.ending_lengths, np.uint8, senses),
+            (self.namesake, np.int32, senses),
+            (self.supersense_bytes, np.uint8, self.supersense_lengths.sum()),
+            (self.supersense_lengths, np.uint8, len(self.supersense_lengths)),
+        )
+        return all(array.dtype == dtype and array.shape == (length,) for array, dtype, length in expected)
+
+    def _has_sound_values(self) -> bool:
+        senses = len(self.namesake)
+        is_ascii = all(text.max() < 128 for text in (self.lemma_bytes, self.ending_bytes, self.supersense_bytes))
         return bool(
-            all((array.dtype, array.ndim) == (np.uint8, 1) for array in (*counts, *texts))
-            and self.lemma_lengths.shape == self.pos.shape == self.sense_counts.shape == self.frequency.shape
-            and self.ending_lengths.shape == self.namesake.shape == (senses,)
-            and self.frequency.dtype == self.namesake.dtype == np.int32
-            and [len(text) for text in texts] == [counts[at].sum() for at in (0, 3, 4)]
-            and max(text.max() for text in texts) < 128
-            and self.pos.max() < len(POS)
-            and min(self.sense_counts.min(), self.lemma_lengths.min(), self.ending_lengths.min() // 4) > 0
-            and np.ptp(np.concatenate([np.arange(senses) + self.namesake, [0, senses - 1]])) < senses
-            and np.isin(self._digits(0), range(1, 6)).all()
-            and np.isin(self._files, range(len(self.supersense_lengths))).all()
+            is_ascii
+            and self.sense_counts.min() > 0
+            and self.lemma_lengths.min() > 0
+            and self.ending_lengths.min() >= SHORTEST_ENDING
+            and _are_places(self.pos, len(POS))
+            and _are_places(np.arange(senses) + self.namesake, senses)
+            and _are_places(self._synset_types, len(SYNSET_TYPES))
+            and _are_places(self._files, len(self.supersense_lengths))
         )
 
     @cached_property
     def _sense_lemmas(self) -> pa.Array:
-        joined = np.where(self.lemma_bytes == ord(" "), np.uint8(ord("_")), self.lemma_bytes)
-        return _unpacked(joined, self.lemma_lengths).take(arrow_numbers(self.word_of_sense))
+        """The lemma of each sense, with underscores for spaces."""
+        underscored = np.where(self.lemma_bytes == ord(" "), np.uint8(ord("_")), self.lemma_bytes)
+        return _unpacked(underscored, self.lemma_lengths).take(arrow_numbers(self.word_of_sense))
 
-    @property
+    @cached_property
+    def _synset_types(self) -> np.ndarray:
+        """For each sense, a place in SYNSET_TYPES."""
+        return self._digits(TYPE_DIGIT) - 1
+
+    @cached_property
     def _files(self) -> np.ndarray:
-        return 10 * self._digits(2) + self._digits(3)
+        """The number of each sense's lexicographer file."""
+        tens, units = FILE_DIGITS
+        return 10 * self._digits(tens) + self._digits(units)
 
     def _digits(self, place: int) -> np.ndarray:
-        return self.ending_bytes[offsets_of(self.ending_lengths)[:-1] + place].astype(np.int64) - ord("0")
+        """The digit at one place of each sense's ending."""
+        starts = offsets_of(self.ending_lengths)[:-1]
+        return self.ending_bytes[starts + place].astype(np.int64) - ord("0")
+
+
+def _are_places(values: np.ndarray, count: int) -> bool:
+    return bool(values.min() >= 0 and values.max() < count)
 
 
 def _packed(values: list[str]) -> tuple[np.ndarray, np.ndarray]:

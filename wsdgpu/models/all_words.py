@@ -20,6 +20,8 @@ BUILT_IN = Path(__file__).with_name("weights") / "wordnet-1.model"
 
 @dataclass(frozen=True, eq=False)
 class AllWordsModel:
+    """A model that gives a sense to every word of a WordNet."""
+
     index: SenseIndex
     experts: SharedExperts
     vectors: WordVectors
@@ -27,26 +29,25 @@ class AllWordsModel:
     pipeline: str = ENGLISH
 
     def summary(self) -> str:
-        index, has_expert = self.index, self.experts.has_expert
+        """A line that says how much the model knows."""
+        ambiguous = (self.index.sense_counts > 1).sum()
         return (
-            f"Knows {len(index):,} words of WordNet with {len(index.namesake):,} senses. "
-            f"{(index.sense_counts > 1).sum():,} have several, and {has_expert.sum():,} of those have an expert"
+            f"Knows {len(self.index):,} words of WordNet with {len(self.index.namesake):,} senses. "
+            f"{ambiguous:,} have several, and {self.experts.has_expert.sum():,} of those have an expert"
         )
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        vectors, parts = stored_vectors(self.vectors)
-        header = {"experts": KIND, "pipeline": self.pipeline, "vectors": vectors, "report": self.report}
-        write_model_file(
-            path,
-            header,
-            {"index": self.index, "experts": self.experts, **parts},
-            zipfile.ZIP_DEFLATED,
-            overwrite=overwrite,
-        )
+        """Write the model to one file, as `write_model_file` does."""
+        vectors_name, vector_parts = stored_vectors(self.vectors)
+        header = {"experts": KIND, "pipeline": self.pipeline, "vectors": vectors_name, "report": self.report}
+        parts = {"index": self.index, "experts": self.experts, **vector_parts}
+        write_model_file(path, header, parts, zipfile.ZIP_DEFLATED, overwrite=overwrite)
 
     @classmethod
     def read(cls, header: dict[str, Any], archive: zipfile.ZipFile) -> "AllWordsModel":
-        index, experts = read_arrays(archive, "index", SenseIndex), read_arrays(archive, "experts", SharedExperts)
+        """Read an open model file, for `read_model_file`. Raises ValueError if its arrays do not fit together."""
+        index = read_arrays(archive, "index", SenseIndex)
+        experts = read_arrays(archive, "experts", SharedExperts)
         vectors = read_vectors(header, archive)
         if not (vectors and index.is_sound() and experts.is_sound(index, vectors)):
             raise ValueError("its parts do not fit together")
@@ -55,4 +56,5 @@ class AllWordsModel:
     @staticmethod
     @cache
     def built_in() -> "AllWordsModel":
+        """The model that comes with the package. It is read once."""
         return read_model_file(BUILT_IN, AllWordsModel.read)
