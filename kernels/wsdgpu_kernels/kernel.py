@@ -28,7 +28,7 @@ F32x2: TypeAlias = Annotated[Any, "float32", 2]
 # An unsigned index spares the check for a negative one.
 uint8: Any = np.uint8
 uint32: Any = np.uint32
-int16: Any = np.int16
+int8: Any = np.int8
 int32: Any = np.int32
 int64: Any = np.int64
 uint64: Any = np.uint64

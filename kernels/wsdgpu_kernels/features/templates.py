@@ -8,8 +8,8 @@ count it or not.
 """
 
 from wsdgpu_kernels.core.hashing import below, mix
-from wsdgpu_kernels.kernel import I64, I64x2, int64, per_item, uint8, uint64
-from wsdgpu_kernels.primitives import local_array, prefetch_run
+from wsdgpu_kernels.kernel import I64, I64x2, int8, int64, per_item, uint8, uint64
+from wsdgpu_kernels.primitives import local_array, prefetch, prefetch_run
 from wsdgpu_kernels.text.annotated import Occurrences, Tokens
 from wsdgpu_kernels.text.tagset import CASE, CLAUSE, JJS, OBLIQUE, SUBJECT, UNTAGGED
 from wsdgpu_kernels.text.tokens import IDEOGRAPH, KIND, UPPER
@@ -58,39 +58,37 @@ def topic_window(occurrences: Occurrences, row: int) -> tuple[int, int]:
     return start, stop
 
 
-def token_at_step(first: int, last: int, step: int) -> int:
-    """The token that a walk outward from an occurrence meets at a step. It goes left and right by turns."""
-    distance = (step >> 1) + 1
-    return last + distance if step & 1 else first - distance
-
-
 def topical(tokens: Tokens, first: int, last: int, start: int, stop: int, out: I64, count: int) -> int:
     """The lemmas of content words in three windows. Going outward meets each lemma at its nearest place first."""
-    steps = local_array(LARGE_SPAN, uint8)
+    # Each content word's distance from the occurrence, which is negative on the left.
+    offsets = local_array(LARGE_SPAN, int8)
     content_words = 0
-    for step in range(2 * LARGE_WINDOW):
-        at = token_at_step(first, last, step)
-        if start <= at < stop:
-            steps[uint64(content_words)] = step
-            content_words += int64(is_content(tokens, at))
+    for distance in range(1, LARGE_WINDOW + 1):
+        if first - distance >= start:
+            offsets[uint64(content_words)] = -distance
+            content_words += int64(is_content(tokens, first - distance))
+        if last + distance < stop:
+            offsets[uint64(content_words)] = distance
+            content_words += int64(is_content(tokens, last + distance))
 
-    # A slot holds the place in `out` of a lemma's feature, plus 1.
+    # A hash set of the lemmas so far. A slot holds the place of one's feature in `out`, which is never 0.
     seen = local_array(SEEN_SLOTS, uint8)
     for slot in range(SEEN_SLOTS):
         seen[slot] = 0
     for place in range(content_words):
-        step = int64(steps[place])
-        lemma = tokens.lemma[uint64(token_at_step(first, last, step))]
+        offset = int64(offsets[place])
+        lemma = tokens.lemma[uint64(first + offset + (last - first) * int64(offset > 0))]
         feature = mix(LARGE_TOPIC, lemma)
-        slot = below(lemma, SEEN_SLOTS)
-        while seen[slot] and out[int64(seen[slot]) - 1] != feature:
-            slot = (slot + 1) % SEEN_SLOTS
-        if not seen[slot]:
-            seen[slot] = count + 1
-            out[uint64(count)] = feature
-            out[uint64(count + 1)] = mix(MEDIUM_TOPIC, lemma)
-            out[uint64(count + 2)] = mix(SMALL_TOPIC, lemma)
-            count += 1 + int64(step < 2 * MEDIUM_WINDOW) + int64(step < 2 * SMALL_WINDOW)
+        slot = uint64(below(lemma, SEEN_SLOTS))
+        # While the slot is taken, and by another feature. As a product of these, the two tests are one branch.
+        while uint64(seen[slot]) * uint64(out[seen[slot]] ^ feature):
+            slot = (slot + uint64(1)) % uint64(SEEN_SLOTS)
+        is_new = int64(seen[slot] == 0)
+        seen[slot] = int64(seen[slot]) + is_new * count
+        out[uint64(count)] = feature
+        out[uint64(count + 1)] = mix(MEDIUM_TOPIC, lemma)
+        out[uint64(count + 2)] = mix(SMALL_TOPIC, lemma)
+        count += is_new * (1 + int64(abs(offset) <= MEDIUM_WINDOW) + int64(abs(offset) <= SMALL_WINDOW))
     return count
 
 
@@ -173,6 +171,16 @@ def syntactic(tokens: Tokens, first: int, last: int, start: int, stop: int, out:
     return count
 
 
+def prefetch_tokens(tokens: Tokens, at: int) -> None:
+    """Start fetching what an occurrence at a token will read. Occurrences of a few words lie far apart."""
+    prefetch_run(tokens.lemma, at - LARGE_WINDOW, LARGE_SPAN)
+    prefetch_run(tokens.tag, at - LARGE_WINDOW, LARGE_SPAN)
+    prefetch_run(tokens.head, at - LARGE_WINDOW, LARGE_SPAN)
+    prefetch_run(tokens.word, at - MEDIUM_WINDOW, 2 * MEDIUM_WINDOW)
+    prefetch(tokens.shape, at)
+    prefetch(tokens.relation, at)
+
+
 @per_item
 def extract(row: int, tokens: Tokens, occurrences: Occurrences, keys: I64x2, counts: I64) -> None:
     """Write all features of an occurrence.
@@ -185,6 +193,8 @@ def extract(row: int, tokens: Tokens, occurrences: Occurrences, keys: I64x2, cou
     start = occurrences.sentence_start[row]
     stop = occurrences.sentence_stop[row]
     out = keys[row]
+    prefetch_run(keys, (row + 1) * MOST_FEATURES, 2 * USUAL_NEAR_FEATURES)
+    prefetch_tokens(tokens, occurrences.first[min(row + 1, len(occurrences.first) - 1)])
     count = local(tokens, first, last, start, stop, out, 0)
     count = topical(tokens, first, last, occurrences.document_start[row], occurrences.document_stop[row], out, count)
     counts[row] = syntactic(tokens, first, last, start, stop, out, count)
