@@ -62,7 +62,8 @@ def label_corpus(
     _check_output_options(output, ending, device, shard_bytes, overwrite)
     sources = _find_inputs(inputs, output)
     job = Job(None if model is None else absolute_location(model), Reader.for_sources(sources, read, targets), options)
-    read_files = [*sources, *filter(None, [job.model_location, options.dictionary])]
+    read_files: list[Source | str] = [*sources]
+    read_files += [path for path in (job.model_location, options.dictionary) if path]
     destination = None
     if ending and output != STANDARD_STREAM:
         kind = records_kind(ending, job.reader.carried.names)

@@ -146,7 +146,7 @@ def _identity(location: str) -> Hashable:
     path = _local_path(location)
     if path is None:
         filesystem, path = open_filesystem(location)
-        return type(filesystem), path
+        return type(filesystem).__name__, path
     try:
         status = os.fstat(sys.stdin.fileno()) if path == STANDARD_STREAM else os.stat(path)
     except (OSError, ValueError):
