@@ -9,6 +9,7 @@ import fsspec
 import openpyxl
 import pandas as pd
 import pytest
+from fsspec.implementations.memory import MemoryFileSystem
 
 import wsdgpu
 from wsdgpu import sample
@@ -197,3 +198,18 @@ def test_no_run_changes_the_bytes_of_an_input(run):
         assert [Path(name).read_bytes() for name in read] == before, line
         Path("bank.model").write_bytes(model)
     assert statuses >= {0, 1}
+
+
+@pytest.mark.parametrize(("step", "failures", "status"), [("info", 1, 0), ("put_file", 1, 0), ("put_file", 9, 1)])
+def test_a_store_that_fails_is_asked_again(run, tmp_path, monkeypatch, step, failures, status):
+    real, faults = getattr(MemoryFileSystem, step), [RuntimeError("503")] * failures
+
+    def failing(*arguments, **options):
+        if faults:
+            raise faults.pop()
+        return real(*arguments, **options)
+
+    monkeypatch.setattr(MemoryFileSystem, step, failing)
+    monkeypatch.setattr("wsdgpu.formats.streams.remote.RETRY_WAITS", (0,))
+    found, errors = run(f"train bank.csv -o memory://{tmp_path.name}/m")
+    assert found == status and ("could not be written (RuntimeError: 503)" in errors) == bool(status)

@@ -170,11 +170,12 @@ def test_a_url_whose_writes_stop_halfway_is_resumed(run, undisturbed, tmp_path, 
 
     monkeypatch.setattr(MemoryFileSystem, "put_file", write_or_fail)
     monkeypatch.setattr(MemoryFileSystem, "mv", None)
+    monkeypatch.setattr("wsdgpu.formats.streams.remote.RETRY_WAITS", ())
     while True:
         try:
             summary = run(url)
             break
-        except OSError:
+        except WsdError:
             failures += 1
     assert failures > 3
     assert (pq.read_table(f"/{tmp_path.name}", filesystem=fsspec.filesystem("memory")), summary) == undisturbed

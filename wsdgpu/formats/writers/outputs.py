@@ -15,12 +15,14 @@ import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
 from wsdgpu.core.atomic import atomic_write
-from wsdgpu.core.errors import WsdError
+from wsdgpu.core.errors import UnavailableError, WsdError
+from wsdgpu.formats.streams.remote import with_retries
 from wsdgpu.formats.streams.sources import STANDARD_STREAM, PathLike, Source, find_sources, is_url, open_filesystem
 
 LOCAL_PROTOCOLS = ("file://", "local://")
@@ -86,8 +88,7 @@ class Output:
         """The size of the file that is there now. None if there is none, or only a pipe or a device."""
         path = _local_path(self.location)
         if path is None:
-            filesystem, path = open_filesystem(self.location)
-            details = filesystem.info(path) if filesystem.exists(path) else {}
+            details = _ask_store(self.location, _details)
             is_folder = details.get("type") == "directory"
             size = details.get("size")
         else:
@@ -123,13 +124,32 @@ def replacing(location: str) -> Iterator[BinaryIO]:
         with atomic_write(path) as file:
             yield file
         return
-    filesystem, path = open_filesystem(location)
     with TemporaryDirectory() as folder:
         copy = Path(folder, "output")
         with copy.open("wb") as file:  # Windows lets nobody read it until it is closed.
             yield file
-        filesystem.makedirs(os.path.dirname(path), exist_ok=True)
-        filesystem.put_file(str(copy), path)
+        _ask_store(location, partial(_upload, copy))
+
+
+def _ask_store(url: str, action: Callable[[Any, str], Any]) -> Any:
+    """Return `action(filesystem, path)`, which is tried again if it fails. Raises WsdError if the fault lasts."""
+    try:
+        return with_retries(url, lambda is_retry: action(*open_filesystem(url, fresh=is_retry)))
+    except UnavailableError as error:
+        raise WsdError(f"{url} could not be written ({error.cause})") from error
+
+
+def _details(filesystem: Any, path: str) -> dict[str, Any]:
+    """Only a store's word that there is no such file counts as that; `exists` would say so of any failure."""
+    try:
+        return filesystem.info(path)
+    except FileNotFoundError:
+        return {}
+
+
+def _upload(copy: Path, filesystem: Any, path: str) -> None:
+    filesystem.makedirs(os.path.dirname(path), exist_ok=True)
+    filesystem.put_file(str(copy), path)
 
 
 def _local_path(location: str) -> str | None:
