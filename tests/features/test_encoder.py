@@ -1,6 +1,7 @@
 """With a tiny encoder of random weights, made here."""
 
 import random
+import shutil
 import subprocess
 import sys
 from itertools import pairwise
@@ -136,8 +137,9 @@ def test_an_encoder_model_labels_and_refuses_other_weights(cpu, folder):
         "finance"
     ]
     save_encoder(folder, 1)
+    shutil.copy(folder / "m", folder / "copy")  # The first path keeps its model, with the weights that were loaded.
     with pytest.raises(wsdgpu.WsdError, match="other weights"):
-        wsdgpu.label(TEXT, folder / "m", device=cpu)
+        wsdgpu.label(TEXT, folder / "copy", device=cpu)
 
 
 def test_a_distilled_model_learns_from_the_pool_and_labels_without_torch(cpu, folder):
