@@ -52,6 +52,18 @@ def with_odd_shapes(model):
     return replace(model, experts=experts, vectors=WordVectors(model.vectors.keys, model.vectors.values[:, :72]))
 
 
+def without_features(model):
+    """A model that knows no sparse feature, as one that learned from very little text."""
+    stored = model.experts
+    none = {name: getattr(stored, name)[:0] for name in ("shared_keys", "shared_rows", "keys", "weights")}
+    return replace(model, experts=replace(stored, key_counts=0 * stored.key_counts, **none))
+
+
+def without_experts(model):
+    stored = without_features(model).experts
+    return replace(model, experts=replace(stored, has_expert=stored.has_expert & False, vectors=stored.vectors[:0]))
+
+
 @pytest.fixture(scope="module")
 def annotated(cpu):
     """Every token of a text as an occurrence of a random word: of any kind, or with many senses."""
@@ -65,7 +77,7 @@ def annotated(cpu):
     return passages, passages.occurrences(cpu, every, every), rng.choice(np.concatenate(kinds), len(every))
 
 
-@pytest.mark.parametrize("change", [lambda model: model, with_odd_shapes], ids=["built-in", "odd shapes"])
+@pytest.mark.parametrize("change", [replace, with_odd_shapes, without_features, without_experts])
 def test_probabilities_follow_the_formula(cpu, annotated, change):
     model = change(AllWordsModel.built_in())
     assert model.experts.is_sound(model.index, model.vectors)
