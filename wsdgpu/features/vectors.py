@@ -122,8 +122,8 @@ class VectorFeatures:
         """The block of annotated occurrences, as float32 [occurrences, width]."""
         token_entries = self.look_up(passages, occurrences)
         out = self.device.xp.empty((len(occurrences.first), self.width), np.float32)
-        vectors = self._vocabulary.vectors
-        self.device.run(kernels.add_up, len(out), passages.tokens, occurrences, vectors, token_entries, self._sums, out)
+        sources = kernels.Sources(passages.tokens, occurrences, self._vocabulary.vectors, token_entries)
+        self.device.run(kernels.add_up, len(out), sources, self._sums, out)
         return out
 
     def look_up(self, passages: Passages, occurrences: Occurrences) -> Array:
@@ -135,8 +135,8 @@ class VectorFeatures:
 
     def write_integers(self, passages: Passages, occurrences: Occurrences, token_entries: Array, out: Array) -> None:
         """Write the block of some occurrences that were looked up, times INTEGER_SCALE, to the int16 rows of `out`."""
-        arguments = (passages.tokens, occurrences, self._vocabulary.vectors, token_entries, self._integer_sums, out)
-        self.device.run(kernels.add_up_as_integers, len(occurrences.first), *arguments)
+        sources = kernels.Sources(passages.tokens, occurrences, self._vocabulary.vectors, token_entries)
+        self.device.run(kernels.add_up_as_integers, len(occurrences.first), sources, self._integer_sums, out)
 
 
 def _describe_sums(device: Device, first_column: np.ndarray) -> kernels.Sums:

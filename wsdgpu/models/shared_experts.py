@@ -111,10 +111,6 @@ class SharedPredictor:
         self._hidden = Matrices(device, projections[:, :, LINEAR_SIZE:], INTEGER_LENGTH)
         self._folder = SenseFolder(device, self._experts, index, stored.has_expert, projections[:, :, :LINEAR_SIZE])
 
-    def __call__(self, passages: Passages, occurrences: Occurrences, word: Array) -> Array:
-        """The probabilities of all senses: a row for each occurrence, with zeros past its word's senses."""
-        return self.predict(passages, occurrences, word, all_senses=True).probabilities
-
     def predict(
         self, passages: Passages, occurrences: Occurrences, word: Array, *, all_senses: bool = False
     ) -> Prediction:

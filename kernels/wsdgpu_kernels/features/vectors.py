@@ -67,6 +67,15 @@ class Sums(NamedTuple):
     first_column: I64  # [sums + 1]. A sum that is narrower than the vectors takes their first numbers
 
 
+class Sources(NamedTuple):
+    """What the dense blocks of some occurrences are made from."""
+
+    tokens: Tokens
+    occurrences: Occurrences
+    vectors: I8x2  # [words, size]
+    token_entries: I32x2  # [2, tokens + SPARE_NUMBERS], as `look_up` left it
+
+
 class Room(NamedTuple):
     """The memory that an occurrence's lanes share."""
 
@@ -194,19 +203,9 @@ def write_sum(
             store(out, row_start + column + k, load(room.totals, k) * scale)
 
 
-def write_block(
-    row: int,
-    lane: int,
-    lanes: int,
-    tokens: Tokens,
-    occurrences: Occurrences,
-    vectors: I8x2,
-    token_entries: I32x2,
-    sums: Sums,
-    room: Room,
-    out: Any,
-) -> None:
+def write_block(row: int, lane: int, lanes: int, sources: Sources, sums: Sums, room: Room, out: Any) -> None:
     """Write all sums of one occurrence. The lanes first list a sum's neighbors together, and then share its columns."""
+    tokens, occurrences, vectors, token_entries = sources
     first = occurrences.first[row]
     last = occurrences.last[row]
     sentence_start = max(first - LARGE_WINDOW, occurrences.sentence_start[row])
@@ -232,39 +231,17 @@ def write_block(
 
 
 @per_warp
-def add_up(
-    row: int,
-    lane: int,
-    lanes: int,
-    tokens: Tokens,
-    occurrences: Occurrences,
-    vectors: I8x2,
-    token_entries: I32x2,
-    sums: Sums,
-    out: F32x2,
-) -> None:
+def add_up(row: int, lane: int, lanes: int, sources: Sources, sums: Sums, out: F32x2) -> None:
     """Write an occurrence's dense block.
 
-    vectors [words, size]: the word vectors.
-    token_entries [2, tokens + SPARE_NUMBERS]: as `look_up` left it.
     out [occurrences, at least `sums.first_column[-1]`]: gets the sums, side by side.
     """
     room = Room(shared_array(LIST_ROOM, int32), shared_array(LIST_ROOM, int32), shared_array(CHUNK, float32))
-    write_block(row, lane, lanes, tokens, occurrences, vectors, token_entries, sums, room, out)
+    write_block(row, lane, lanes, sources, sums, room, out)
 
 
 @per_warp
-def add_up_as_integers(
-    row: int,
-    lane: int,
-    lanes: int,
-    tokens: Tokens,
-    occurrences: Occurrences,
-    vectors: I8x2,
-    token_entries: I32x2,
-    sums: Sums,
-    out: I16x2,
-) -> None:
+def add_up_as_integers(row: int, lane: int, lanes: int, sources: Sources, sums: Sums, out: I16x2) -> None:
     """Like `add_up`, for integer products. The sums' lengths must fit in int16, and fractions are dropped."""
     room = Room(shared_array(LIST_ROOM, int32), shared_array(LIST_ROOM, int32), shared_array(CHUNK, float32))
-    write_block(row, lane, lanes, tokens, occurrences, vectors, token_entries, sums, room, out)
+    write_block(row, lane, lanes, sources, sums, room, out)

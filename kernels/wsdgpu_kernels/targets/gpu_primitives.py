@@ -183,7 +183,7 @@ def find_among(keys: Any, start: int, stop: int, key: int) -> int:
 
 
 @device_function
-def append_if(is_wanted: bool, value: int, array: Any, count: int, lane: int) -> int:
+def append_if(is_wanted: bool, value: int, array: Any, count: int, lane: int) -> Any:
     # A prefix sum over the warp counts the wanted values up to each lane's own.
     wanted_so_far = np.int32(is_wanted)
     for step in BUTTERFLY:
