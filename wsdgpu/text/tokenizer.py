@@ -157,7 +157,8 @@ class Tokenizer:
         stop = starts[run_ons + 1]
         late_tokens, run_on = device.ranges(first + sentences.RUN_ON, stop - first - sentences.RUN_ON)
         device.run(sentences.cut_run_ons, len(late_tokens), late_tokens, first[run_on], stop[run_on], word, opens)
-        return xp.flatnonzero(opens.view(np.bool_))
+        cuts = late_tokens[opens[late_tokens] != 0]
+        return xp.sort(xp.concatenate([starts, cuts]))
 
 
 def cut_pieces(device: Device, texts: Texts, size: int) -> tuple[splitting.Pieces, Array]:

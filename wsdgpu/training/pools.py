@@ -28,6 +28,8 @@ CONTEXT_COLUMNS = ["text", "start", "end", "tokens"]
 LAST_PRIORITY = np.iinfo(np.int64).max
 # Text with hardly a space, such as encoded data, would fill a pool with megabytes.
 MOST_CONTEXT_BYTES = 20_000
+# These low bits of a fingerprint mostly show that it is not excluded, which spares a binary search.
+FILTER_MASK = 2**20 - 1
 
 # Takes a function of a table of DOCUMENTS, and gives its result for each batch of a corpus, in the corpus's order.
 CorpusMap = Callable[[Callable[[pa.Table], Any]], Iterable[Any]]
@@ -83,6 +85,8 @@ class _Sampler:
         self.word_seeds = self.device.put(word_seeds(seed, [word.name for word in inventory.words]))
         self.salt = self.device.put(word_seeds(seed, [""]))
         self.excluded = self._excluded_fingerprints(inventory, excluded)
+        self.may_be_excluded = self.device.xp.zeros(FILTER_MASK + 1, np.bool_)
+        self.may_be_excluded[self.excluded & FILTER_MASK] = True
 
     def sample(self, documents: pa.Table, word_limits: np.ndarray) -> list[_Sample]:
         """Return the new occurrences in some documents whose priorities are below their words' limits."""
@@ -136,8 +140,12 @@ class _Sampler:
         """Whether each context is excluded neither for all words nor for its own."""
         xp = self.device.xp
         sought = xp.concatenate([fingerprints, self._for_words(fingerprints, word)], axis=1)
-        nearest = self.excluded[xp.searchsorted(self.excluded, sought)]
-        return (nearest != sought).all(axis=1)
+        suspects = xp.flatnonzero(self.may_be_excluded[sought & FILTER_MASK])
+        values = sought.ravel()[suspects]
+        is_excluded = self.excluded[xp.searchsorted(self.excluded, values)] == values
+        is_new = xp.ones(len(word), np.bool_)
+        is_new[suspects[is_excluded] // sought.shape[1]] = False
+        return is_new
 
     def _fingerprints(self, passages: Passages, found: Candidates) -> Array:
         fingerprints = self.device.xp.empty((len(found.phrase), 3), np.int64)
@@ -182,11 +190,12 @@ class _Reservoir:
                 self._drop_losers()
 
     def pools(self) -> Pools:
-        """Return the pools of all that was added."""
+        """Return the pools of all that was added. Nothing can be added afterwards."""
         self._rank()
         self._drop_losers()
         word = np.concatenate([sample.word for sample in self._samples])
-        examples = pa.concat_tables([sample.examples for sample in self._samples])
+        examples = pa.concat_tables([sample.examples for sample in self._samples]).combine_chunks()
+        self._samples.clear()  # Their memory can then serve for the last copy.
         counts = np.bincount(word, minlength=len(self.limits))
         return Pools(examples.take(arrow_numbers(self._winners)), offsets_of(counts))
 
