@@ -2,6 +2,7 @@
 
 import argparse
 import time
+from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 
@@ -15,53 +16,69 @@ from wsdgpu.text.pipeline import ENGLISH, Pipeline
 from wsdgpu.text.tokenizer import Passages
 from wsdgpu_kernels.text import tagset
 
+TIMED_BATCHES = 40
 
-def annotate_all(pipeline: Pipeline, passages: Passages, parse: bool) -> Passages:
-    starts = passages.sentence_start
-    pipeline.tag(passages, starts[:-1], starts[1:])
-    if parse:
-        pipeline.parse(passages, passages.occurrences(pipeline.device, starts[:-1], starts[1:] - 1))
-    return passages
+
+def arcs(passages: Passages, relation: int) -> set[tuple[int, int]]:
+    """The bytes at which the dependent and the head of each arc of one relation start."""
+    dependent = np.flatnonzero(passages.tokens.relation == relation)
+    head = dependent + passages.tokens.head[dependent]
+    return set(zip(passages.start[dependent], passages.start[head], strict=True))
 
 
 def accuracy(pipeline: Pipeline, treebank: Path) -> dict[str, float]:
-    """A gold token counts as wrong unless one of ours has exactly its span."""
-    table = pa.concat_tables(read_documents(treebank))
-    gold = pipeline.read(table)
-    ours = annotate_all(pipeline, pipeline.tokenizer.tokenize(gold.texts), parse=True)
+    """Score the pipeline on a treebank's raw text. A gold token is wrong unless one of ours has exactly its span."""
+    gold = pipeline.read(pa.concat_tables(read_documents(treebank)))
+    ours = pipeline.tokenizer.tokenize(gold.texts)
+    pipeline.annotate_all(ours)
     at = np.minimum(np.searchsorted(ours.start, gold.start), len(ours.start) - 1)
-    same = (ours.start[at] == gold.start) & (ours.end[at] == gold.end)
+    same_span = (ours.start[at] == gold.start) & (ours.end[at] == gold.end)
     figures = {
-        "tokens": same.mean(),
-        "tags": (same & (ours.tokens.tag[at] == gold.tokens.tag)).mean(),
-        "lemmas": (same & (ours.tokens.lemma[at] == gold.tokens.lemma)).mean(),
+        "tokens": same_span.mean(),
+        "tags": (same_span & (ours.tokens.tag[at] == gold.tokens.tag)).mean(),
+        "lemmas": (same_span & (ours.tokens.lemma[at] == gold.tokens.lemma)).mean(),
     }
     for relation in (tagset.SUBJECT, tagset.OBJECT, tagset.ADJECTIVE):
-        arcs = []
-        for side in (gold, ours):
-            child = np.flatnonzero(side.tokens.relation == relation)
-            arcs.append(set(zip(side.start[child], side.start[child + side.tokens.head[child]], strict=True)))
-        figures[f"{tagset.RELATIONS[relation]} F1"] = 2 * len(arcs[0] & arcs[1]) / (len(arcs[0]) + len(arcs[1]))
+        gold_arcs = arcs(gold, relation)
+        our_arcs = arcs(ours, relation)
+        figures[f"{tagset.RELATIONS[relation]} F1"] = 2 * len(gold_arcs & our_arcs) / (len(gold_arcs) + len(our_arcs))
     return figures
 
 
-def tokens_per_second(pipeline: Pipeline, batches: list[pa.Table], parse: bool) -> float:
+def tokens_per_second(pipeline: Pipeline, batches: list[pa.Table], annotate: Callable[[Passages], None]) -> float:
+    """How fast some batches are tokenized and then given to `annotate`."""
     start = time.perf_counter()
-    count = sum(len(annotate_all(pipeline, pipeline.read(batch), parse).start) for batch in batches)
+    count = 0
+    for batch in batches:
+        passages = pipeline.read(batch)
+        annotate(passages)
+        count += len(passages.start)
     return count / (time.perf_counter() - start)
 
 
 def main() -> None:
+    """Print the figures."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", required=True, type=Path)
-    data, pipeline = parser.parse_args().data, Pipeline(ENGLISH, open_device("cpu", threads=1))
+    data = parser.parse_args().data
+    pipeline = Pipeline(ENGLISH, open_device("cpu", threads=1))
     print(hardware(pipeline.device))
     for treebank in ("pud/en_pud-ud-test.conllu", "ewt/en_ewt-ud-test.conllu"):
         figures = accuracy(pipeline, data / "treebanks" / treebank)
         print(treebank, *(f"{name} {value:.2%}" for name, value in figures.items()), sep="  ")
-    batches = list(islice(read_documents(data / "corpus-wikipedia-2015", batch_bytes=pipeline.device.batch_bytes), 40))
-    for name, parse in (("bytes to tags and lemmas", False), ("with every sentence parsed", True)):
-        print(f"{name}: {tokens_per_second(pipeline, batches, parse) / 1e6:.2f} million tokens a second")
+
+    def tag_all(passages: Passages) -> None:
+        pipeline.tag(passages, passages.first_token[:1], passages.first_token[-1:])
+
+    corpus = read_documents(data / "corpus-wikipedia-2015", batch_bytes=pipeline.device.batch_bytes)
+    batches = list(islice(corpus, TIMED_BATCHES))
+    steps: dict[str, Callable[[Passages], None]] = {
+        "bytes to tokens and sentences": lambda _: None,
+        "bytes to tags and lemmas": tag_all,
+        "with every sentence parsed": pipeline.annotate_all,
+    }
+    for name, annotate in steps.items():
+        print(f"{name}: {tokens_per_second(pipeline, batches, annotate) / 1e6:.2f} million tokens a second")
 
 
 if __name__ == "__main__":
