@@ -13,17 +13,17 @@ from benchmarks.hardware import hardware
 from wsdgpu.core.choosing_device import open_device
 from wsdgpu.formats.corpus import read_documents
 from wsdgpu.text.pipeline import ENGLISH, Pipeline
-from wsdgpu.text.tokenizer import Passages
+from wsdgpu.text.tokenizer import TextBatch
 from wsdgpu_kernels.text import tagset
 
 TIMED_BATCHES = 40
 
 
-def arcs(passages: Passages, relation: int) -> set[tuple[int, int]]:
+def arcs(text_batch: TextBatch, relation: int) -> set[tuple[int, int]]:
     """The bytes at which the dependent and the head of each arc of one relation start."""
-    dependent = np.flatnonzero(passages.tokens.relation == relation)
-    head = dependent + passages.tokens.head[dependent]
-    return set(zip(passages.start[dependent], passages.start[head], strict=True))
+    dependent = np.flatnonzero(text_batch.tokens.relation == relation)
+    head = dependent + text_batch.tokens.head[dependent]
+    return set(zip(text_batch.start[dependent], text_batch.start[head], strict=True))
 
 
 def accuracy(pipeline: Pipeline, treebank: Path) -> dict[str, float]:
@@ -45,14 +45,14 @@ def accuracy(pipeline: Pipeline, treebank: Path) -> dict[str, float]:
     return figures
 
 
-def tokens_per_second(pipeline: Pipeline, batches: list[pa.Table], annotate: Callable[[Passages], None]) -> float:
+def tokens_per_second(pipeline: Pipeline, batches: list[pa.Table], annotate: Callable[[TextBatch], None]) -> float:
     """How fast some batches are tokenized and then given to `annotate`."""
     start = time.perf_counter()
     count = 0
     for batch in batches:
-        passages = pipeline.read(batch)
-        annotate(passages)
-        count += len(passages.start)
+        text_batch = pipeline.read(batch)
+        annotate(text_batch)
+        count += len(text_batch.start)
     return count / (time.perf_counter() - start)
 
 
@@ -67,12 +67,12 @@ def main() -> None:
         figures = accuracy(pipeline, data / "treebanks" / treebank)
         print(treebank, *(f"{name} {value:.2%}" for name, value in figures.items()), sep="  ")
 
-    def tag_all(passages: Passages) -> None:
-        pipeline.tag(passages, passages.first_token[:1], passages.first_token[-1:])
+    def tag_all(text_batch: TextBatch) -> None:
+        pipeline.tag(text_batch, text_batch.first_token[:1], text_batch.first_token[-1:])
 
     corpus = read_documents(data / "corpus-wikipedia-2015", batch_bytes=pipeline.device.batch_bytes)
     batches = list(islice(corpus, TIMED_BATCHES))
-    steps: dict[str, Callable[[Passages], None]] = {
+    steps: dict[str, Callable[[TextBatch], None]] = {
         "bytes to tokens and sentences": lambda _: None,
         "bytes to tags and lemmas": tag_all,
         "with every sentence parsed": pipeline.annotate_all,

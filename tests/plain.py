@@ -15,9 +15,9 @@ def tokenized(pipeline, texts):
     return pipeline.tokenizer.tokenize(Texts.from_arrow(pipeline.device, pa.array(texts, pa.large_string())))
 
 
-def forms(passages):
-    data = passages.texts.data.tobytes()
-    return [data[start:end].decode() for start, end in zip(passages.start, passages.end, strict=True)]
+def forms(text_batch):
+    data = text_batch.texts.data.tobytes()
+    return [data[start:end].decode() for start, end in zip(text_batch.start, text_batch.end, strict=True)]
 
 
 def examples(*rows, names=("word", "sense", "text")):

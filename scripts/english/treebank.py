@@ -9,7 +9,7 @@ import pyarrow as pa
 from wsdgpu.formats.annotated.conllu import read_conllu
 from wsdgpu.formats.streams.losses import refuse
 from wsdgpu.formats.streams.stream import Stream
-from wsdgpu.text.given import given_passages
+from wsdgpu.text.given import given_text_batch
 from wsdgpu.text.tokenizer import Texts, Tokenizer
 from wsdgpu_kernels.text.annotated import Tokens
 
@@ -36,7 +36,7 @@ def read_treebank(tokenizer: Tokenizer, *paths: Path) -> Treebank:
         with path.open("rb") as file:
             documents += read_conllu(Stream(str(path), file, "utf-8", refuse), piece_bytes=1 << 30)
     table = pa.concat_tables(documents)
-    passages = given_passages(tokenizer, Texts.from_arrow(tokenizer.device, table["text"]), table["tokens"], "xpos")
+    text_batch = given_text_batch(tokenizer, Texts.from_arrow(tokenizer.device, table["text"]), table["tokens"], "xpos")
     given = table["tokens"].combine_chunks().flatten()
     starts = np.flatnonzero(given.field("opens_sentence").to_numpy(zero_copy_only=False))
-    return Treebank(given.field("form").to_pylist(), passages.tokens, starts, np.append(starts[1:], len(given)))
+    return Treebank(given.field("form").to_pylist(), text_batch.tokens, starts, np.append(starts[1:], len(given)))

@@ -57,8 +57,8 @@ def spy_on_inputs(encoder):
 
 
 def test_a_window_is_sixteen_tokens_a_side_with_plain_spaces(cpu):
-    passages = tokenized(Pipeline(NEUTRAL, cpu), ["far " * 5 + "é\n  " * 15 + "(bank), yes"])
-    windows = windows_of(cpu, passages, passages.occurrences(cpu, np.array([21]), np.array([21])))
+    text_batch = tokenized(Pipeline(NEUTRAL, cpu), ["far " * 5 + "é\n  " * 15 + "(bank), yes"])
+    windows = windows_of(cpu, text_batch, text_batch.occurrences(cpu, np.array([21]), np.array([21])))
     assert unmarked(windows) == ["é " * 15 + "(|bank|), yes"]
 
 
@@ -66,17 +66,17 @@ def test_windows_match_those_cut_out_one_by_one(cpu):
     rng = random.Random(0)
     spaces = [chr(code) for code in range(0x3001) if chr(code).isspace()]
     text = "".join(rng.choices(["bank", "é", "語" * 30, "x" * 250, ",", "\u200b", *spaces], k=3000))
-    passages = tokenized(Pipeline(NEUTRAL, cpu), [text])
-    first = np.arange(len(passages.start) - 1)
+    text_batch = tokenized(Pipeline(NEUTRAL, cpu), [text])
+    first = np.arange(len(text_batch.start) - 1)
     last = first + first % 2
     expected = []
     for a, b in zip(first, last, strict=True):
-        edges = passages.start[max(a - 16, 0)], passages.start[a], passages.end[b], passages.end[: b + 17][-1]
+        edges = text_batch.start[max(a - 16, 0)], text_batch.start[a], text_batch.end[b], text_batch.end[: b + 17][-1]
         left, target, right = (text.encode()[start:end].decode() for start, end in pairwise(edges))
         left = " ".join(f"{left}|".split())[-201:]
         right = " ".join(f"|{right}".split())[:201]
         expected.append(left + " ".join(target.split())[:200] + right)
-    assert unmarked(windows_of(cpu, passages, passages.occurrences(cpu, first, last))) == expected
+    assert unmarked(windows_of(cpu, text_batch, text_batch.occurrences(cpu, first, last))) == expected
 
 
 @pytest.mark.parametrize("mean_layers", [1, 3])
@@ -158,9 +158,9 @@ def test_a_missing_encoder_is_a_clear_error(cpu, tmp_path):
 
 
 def test_a_sentence_is_encoded_once_for_all_its_words(cpu, folder):
-    passages = tokenized(Pipeline(NEUTRAL, cpu), ["The bank\n lent  money. A plant grew."])
+    text_batch = tokenized(Pipeline(NEUTRAL, cpu), ["The bank\n lent  money. A plant grew."])
     first = np.array([1, 3, 6])
-    windows = sentences_of(cpu, passages, passages.occurrences(cpu, first, first))
+    windows = sentences_of(cpu, text_batch, text_batch.occurrences(cpu, first, first))
     assert unmarked(windows) == ["The |bank| lent money.", "The bank lent |money|.", "A |plant| grew."]
     encoder = Encoder(str(folder), cpu, keep_on_disk=False)
     alone = [encoder.encode(windows.take(np.array([row])))[0] for row in range(3)]
@@ -172,8 +172,8 @@ def test_a_sentence_is_encoded_once_for_all_its_words(cpu, folder):
 def test_a_long_sentence_is_read_in_a_few_parts(cpu, monkeypatch):
     monkeypatch.setattr("wsdgpu.features.encoder_windows.SENTENCE_TOKENS", 20)
     words = [f"w{number}" for number in range(60)]
-    passages = tokenized(Pipeline(NEUTRAL, cpu), [" ".join(words)])
-    windows = sentences_of(cpu, passages, passages.occurrences(cpu, np.arange(60), np.arange(60)))
+    text_batch = tokenized(Pipeline(NEUTRAL, cpu), [" ".join(words)])
+    windows = sentences_of(cpu, text_batch, text_batch.occurrences(cpu, np.arange(60), np.arange(60)))
     assert [window.split("|")[1] for window in unmarked(windows)] == words
     assert windows.text.unique().to_pylist() == [" ".join(part) for part in (words[:36], words[4:56], words[24:])]
 

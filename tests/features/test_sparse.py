@@ -7,9 +7,9 @@ from wsdgpu.text.pipeline import ENGLISH, Pipeline
 from wsdgpu_kernels.text.tagset import RELATIONS, TAGS
 
 
-def plain_features(passages, occurrences, row):
+def plain_features(text_batch, occurrences, row):
     """Section 5.3 of the paper, with tuples for features."""
-    tokens, (at, _, start, stop, text_start, text_stop) = passages.tokens, (column[row] for column in occurrences)
+    tokens, (at, _, start, stop, text_start, text_stop) = text_batch.tokens, (column[row] for column in occurrences)
     found = set()
     for window in (5, 10, 50):
         around = set(range(max(at - window, text_start), min(at + window + 1, text_stop))) - {at}
@@ -23,7 +23,7 @@ def plain_features(passages, occurrences, row):
     found |= {("word", *pair) for pair in words.items()} | {("tag", *pair) for pair in tags.items()}
     for first, last in [(-1, 0), (0, 1), (-2, 0), (-1, 1), (0, 2), (-3, 0), (-2, 1), (-1, 2), (0, 3)]:
         found.add(("collocation", first, *(words[step] for step in range(first, last + 1) if step)))
-    if forms(passages)[at][0].isupper() and at > start:
+    if forms(text_batch)[at][0].isupper() and at > start:
         found.add(("capitalized",))
     for child in range(start, stop):
         head, relation = child + tokens.head[child], RELATIONS[tokens.relation[child]]
@@ -50,12 +50,12 @@ def rows_of_each(rows):
 
 def test_hashed_features_are_the_papers(cpu):
     pipeline = Pipeline(ENGLISH, cpu)
-    passages = tokenized(pipeline, [prose(1, 14), "Plants", prose(2, 3)])
-    every = np.arange(len(passages.start))
-    occurrences = passages.occurrences(cpu, every, every)
-    pipeline.annotate(passages, occurrences, sparse.REACH)
-    keys, counts = sparse.extract(cpu, passages, occurrences)
-    expected = rows_of_each(plain_features(passages, occurrences, row) for row in every)
+    text_batch = tokenized(pipeline, [prose(1, 14), "Plants", prose(2, 3)])
+    every = np.arange(len(text_batch.start))
+    occurrences = text_batch.occurrences(cpu, every, every)
+    pipeline.annotate(text_batch, occurrences, sparse.REACH)
+    keys, counts = sparse.extract(cpu, text_batch, occurrences)
+    expected = rows_of_each(plain_features(text_batch, occurrences, row) for row in every)
     assert rows_of_each(keys[row, : counts[row]] for row in every) == expected
 
 

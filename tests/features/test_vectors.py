@@ -53,16 +53,16 @@ def test_the_dense_block_is_the_weighted_sums(cpu, size):
     rng = np.random.default_rng(size)
     vectors = WordVectors(shipped_vectors().keys[:3000], rng.integers(-127, 128, (3000, size), np.int8))
     pipeline = Pipeline(ENGLISH, cpu)
-    passages = tokenized(pipeline, [prose(3, 14)])
+    text_batch = tokenized(pipeline, [prose(3, 14)])
     # Words and phrases, in no order.
-    first = rng.permutation(np.arange(0, len(passages.start), 7))
-    words = passages.occurrences(cpu, first, first)
+    first = rng.permutation(np.arange(0, len(text_batch.start), 7))
+    words = text_batch.occurrences(cpu, first, first)
     last = np.minimum(first + rng.integers(0, 3, len(first)), words.sentence_stop - 1)
-    occurrences = passages.occurrences(cpu, first, last)
-    pipeline.annotate(passages, occurrences, 50)
+    occurrences = text_batch.occurrences(cpu, first, last)
+    pipeline.annotate(text_batch, occurrences, 50)
     sentences = map(range, occurrences.sentence_start, occurrences.sentence_stop)
-    expected = [plain_sums(vectors, passages.tokens, *place) for place in zip(first, last, sentences, strict=True)]
-    np.testing.assert_allclose(VectorFeatures(cpu, vectors)(passages, occurrences), expected, atol=1e-5)
+    expected = [plain_sums(vectors, text_batch.tokens, *place) for place in zip(first, last, sentences, strict=True)]
+    np.testing.assert_allclose(VectorFeatures(cpu, vectors)(text_batch, occurrences), expected, atol=1e-5)
 
 
 def test_learned_vectors_bring_together_words_that_keep_the_same_company(cpu):

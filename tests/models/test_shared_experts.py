@@ -68,25 +68,25 @@ def without_experts(model):
 def annotated(cpu):
     """Every token of a text as an occurrence of a random word: of any kind, or with many senses."""
     pipeline = Pipeline(ENGLISH, cpu)
-    passages = tokenized(pipeline, [prose(5, 8), "Banks"])
-    pipeline.annotate_all(passages)
-    every = np.arange(len(passages.start))
+    text_batch = tokenized(pipeline, [prose(5, 8), "Banks"])
+    pipeline.annotate_all(text_batch)
+    every = np.arange(len(text_batch.start))
     counts = AllWordsModel.built_in().index.sense_counts
     rng = np.random.default_rng(0)
     kinds = [rng.choice(len(counts), 30), rng.choice(np.flatnonzero(counts > 4), 30), [counts.argmax()]]
-    return passages, passages.occurrences(cpu, every, every), rng.choice(np.concatenate(kinds), len(every))
+    return text_batch, text_batch.occurrences(cpu, every, every), rng.choice(np.concatenate(kinds), len(every))
 
 
 @pytest.mark.parametrize("change", [replace, with_odd_shapes, without_features, without_experts])
 def test_probabilities_follow_the_formula(cpu, annotated, change):
     model = change(AllWordsModel.built_in())
     assert model.experts.is_sound(model.index, model.vectors)
-    passages, occurrences, words = annotated
+    text_batch, occurrences, words = annotated
     predictor = SharedPredictor(cpu, model.experts, model.index, model.vectors)
-    found = predictor.predict(passages, occurrences, words, all_senses=True)
+    found = predictor.predict(text_batch, occurrences, words, all_senses=True)
 
-    dense = VectorFeatures(cpu, model.vectors, NEAR_SIZE)(passages, occurrences)
-    keys, counts = sparse.extract(cpu, passages, occurrences, near=True)
+    dense = VectorFeatures(cpu, model.vectors, NEAR_SIZE)(text_batch, occurrences)
+    keys, counts = sparse.extract(cpu, text_batch, occurrences, near=True)
     expected = np.zeros_like(found.probabilities)
     for row, word in enumerate(words):
         probabilities = plain_probabilities(model, word, short_keys(keys[row, : counts[row]]), dense[row])
@@ -98,11 +98,11 @@ def test_probabilities_follow_the_formula(cpu, annotated, change):
 
 def test_an_answer_does_not_depend_on_what_else_is_scored(cpu, annotated):
     model = AllWordsModel.built_in()
-    passages, occurrences, words = annotated
-    whole = SharedPredictor(cpu, model.experts, model.index, model.vectors).predict(passages, occurrences, words)
+    text_batch, occurrences, words = annotated
+    whole = SharedPredictor(cpu, model.experts, model.index, model.vectors).predict(text_batch, occurrences, words)
     in_small_slices = SharedPredictor(replace(cpu, batch_bytes=2000), model.experts, model.index, model.vectors)
     for rows in np.split(np.random.default_rng(1).permutation(len(words)), [0, 1, 40]):
-        part = in_small_slices.predict(passages, occurrences.take(rows), words[rows])
+        part = in_small_slices.predict(text_batch, occurrences.take(rows), words[rows])
         np.testing.assert_array_equal(part.best, whole.best[rows])
         np.testing.assert_array_equal(part.probability, whole.probability[rows])
 

@@ -19,15 +19,15 @@ def english(cpu):
 
 
 def annotate(pipeline, texts):
-    passages = tokenized(pipeline, texts)
-    starts = passages.sentence_start
-    pipeline.annotate(passages, passages.occurrences(pipeline.device, starts[:-1], starts[1:] - 1), 0)
-    return passages
+    text_batch = tokenized(pipeline, texts)
+    starts = text_batch.sentence_start
+    pipeline.annotate(text_batch, text_batch.occurrences(pipeline.device, starts[:-1], starts[1:] - 1), 0)
+    return text_batch
 
 
 def test_a_sentence_gets_its_tags_lemmas_and_relations(english):
-    passages = annotate(english, ["The children found bigger knives."])
-    tokens, words = passages.tokens, forms(passages)
+    text_batch = annotate(english, ["The children found bigger knives."])
+    tokens, words = text_batch.tokens, forms(text_batch)
     assert [TAGS[tag] for tag in tokens.tag] == ["DT", "NNS", "VBD", "JJR", "NNS", "."]
     assert tokens.lemma.tolist() == tokenized(english, ["the child find big knife ."]).tokens.word.tolist()
     arcs = {(RELATIONS[tokens.relation[at]], words[at], words[at + tokens.head[at]]) for at in range(len(words))}
@@ -47,10 +47,10 @@ def test_a_parse_that_stops_at_an_occurrence_gives_it_the_features_of_a_whole_on
     text = "The old bank, which lent money to farmers in the valley, closed its doors after the flood of May."
     whole, vectors = annotate(english, [text]), VectorFeatures(cpu, shipped_vectors())
     for at in np.arange(len(whole.start))[:, None]:
-        passages = tokenized(english, [text])
-        english.annotate(passages, occurrence := passages.occurrences(cpu, at, at), 50)
-        found, expected = (sparse.close_up(cpu, sparse.extract(cpu, one, occurrence)) for one in (passages, whole))
-        np.testing.assert_equal((found, vectors(passages, occurrence)), (expected, vectors(whole, occurrence)))
+        text_batch = tokenized(english, [text])
+        english.annotate(text_batch, occurrence := text_batch.occurrences(cpu, at, at), 50)
+        found, expected = (sparse.close_up(cpu, sparse.extract(cpu, one, occurrence)) for one in (text_batch, whole))
+        np.testing.assert_equal((found, vectors(text_batch, occurrence)), (expected, vectors(whole, occurrence)))
 
 
 @pytest.mark.parametrize(
@@ -82,11 +82,11 @@ def test_tagging_some_ranges_gives_them_the_tags_and_lemmas_of_the_whole_text(en
     rng = np.random.default_rng(seed)
     words = ["the", "banks", "of", "runs", "found", "and", "Left", "she", "saw", ",", "."]
     texts = [" ".join(rng.choice(words, 60)) for _ in range(3)]
-    whole, passages = annotate(english, texts).tokens, tokenized(english, texts)
+    whole, text_batch = annotate(english, texts).tokens, tokenized(english, texts)
     start = rng.integers(0, 170, 8)
     stop = start + rng.integers(1, 11, 8)
-    english.tag_ranges(passages, start, stop)
+    english.tag_ranges(text_batch, start, stop)
     wanted = np.concatenate([np.arange(*edges) for edges in zip(start, stop, strict=True)])
-    assert passages.tokens.tag[wanted].tolist() == whole.tag[wanted].tolist()
-    assert passages.tokens.lemma[wanted].tolist() == whole.lemma[wanted].tolist()
-    assert not passages.tokens.tag[stop.max() + 2 :].any()
+    assert text_batch.tokens.tag[wanted].tolist() == whole.tag[wanted].tolist()
+    assert text_batch.tokens.lemma[wanted].tolist() == whole.lemma[wanted].tolist()
+    assert not text_batch.tokens.tag[stop.max() + 2 :].any()

@@ -29,10 +29,10 @@ def documents(texts, margin=0):
 
 
 def contexts(pipeline, spellings, table):
-    passages = pipeline.read(table)
-    found = Forms(pipeline, spellings).find(passages).occurrences
-    found = found.take(owned(pipeline.device, passages, found, table))
-    return excerpts(pipeline.device, passages, found, table, 50, 1 << 30)[0].to_pylist()
+    text_batch = pipeline.read(table)
+    found = Forms(pipeline, spellings).find(text_batch).occurrences
+    found = found.take(owned(pipeline.device, text_batch, found, table))
+    return excerpts(pipeline.device, text_batch, found, table, 50, 1 << 30)[0].to_pylist()
 
 
 @pytest.mark.parametrize(

@@ -20,8 +20,8 @@ def pipeline(cpu):
 
 
 def sentences(pipeline, text):
-    passages = tokenized(pipeline, [text])
-    return [" ".join(part) for part in np.split(forms(passages), passages.sentence_start[1:-1])]
+    text_batch = tokenized(pipeline, [text])
+    return [" ".join(part) for part in np.split(forms(text_batch), text_batch.sentence_start[1:-1])]
 
 
 @pytest.mark.parametrize(
@@ -61,14 +61,14 @@ def test_text_with_no_end_marks_is_cut_at_the_same_places_wherever_reading_start
 @settings(max_examples=300, derandomize=True, deadline=None)
 @given(st.lists(AWKWARD, max_size=4), st.integers(1, 9))
 def test_tokens_cover_all_but_spaces_however_the_text_is_cut_into_pieces(pipeline, texts, piece_bytes):
-    passages = tokenized(pipeline, texts)
+    text_batch = tokenized(pipeline, texts)
     in_pieces = tokenized(Pipeline(NEUTRAL, replace(pipeline.device, piece_bytes=piece_bytes)), texts)
-    assert "".join(forms(passages)) == "".join("".join(texts).split())
+    assert "".join(forms(text_batch)) == "".join("".join(texts).split())
     assert (
-        forms(passages) == forms(in_pieces) == [form for text in texts for form in forms(tokenized(pipeline, [text]))]
+        forms(text_batch) == forms(in_pieces) == [form for text in texts for form in forms(tokenized(pipeline, [text]))]
     )
-    starts = characters_before(pipeline.device, passages.texts.data, passages.start)
-    assert all("".join(texts).startswith(form, start) for form, start in zip(forms(passages), starts, strict=True))
+    starts = characters_before(pipeline.device, text_batch.texts.data, text_batch.start)
+    assert all("".join(texts).startswith(form, start) for form, start in zip(forms(text_batch), starts, strict=True))
 
 
 def random_texts(seed):
@@ -80,14 +80,16 @@ def random_texts(seed):
 
 def test_the_table_of_byte_pairs_cuts_text_as_the_full_rules_do(pipeline, cpu, monkeypatch):
     monkeypatch.setattr("wsdgpu.text.tokenizer.byte_pairs", lambda: np.full(256 * 256, splitting.UNDECIDED, np.uint8))
-    passages = tokenized(pipeline, random_texts(0))
-    np.testing.assert_equal(Tokenizer(cpu).split(passages.texts), (passages.start, passages.end, passages.first_token))
+    text_batch = tokenized(pipeline, random_texts(0))
+    np.testing.assert_equal(
+        Tokenizer(cpu).split(text_batch.texts), (text_batch.start, text_batch.end, text_batch.first_token)
+    )
 
 
 @pytest.mark.parametrize("are_tokens", [True, False])
 def test_the_quick_way_spells_tokens_and_any_other_spans_as_the_full_rules_do(pipeline, cpu, are_tokens):
-    passages = tokenized(pipeline, random_texts(1))
-    data, start, end = passages.texts.data, passages.start, passages.end
+    text_batch = tokenized(pipeline, random_texts(1))
+    data, start, end = text_batch.texts.data, text_batch.start, text_batch.end
     if not are_tokens:
         start, end = start[:-2], np.where(np.arange(len(start) - 2) % 5, start[2:], start[:-2])
     expected = spelling.Spellings(

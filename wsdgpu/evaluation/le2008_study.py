@@ -66,8 +66,8 @@ class Study:
             raise WsdError(f"{sample.test} has words that {sample.train} lacks, such as {min(unknown)}")
         self._test_word = np.array([number_of[item] for item in items])
         chunks = []
-        for _, passages, occurrences in annotated(supervised.pipeline, self.test, sparse.REACH):
-            chunks.append(sparse.extract(device, passages, occurrences))
+        for _, text_batch, occurrences in annotated(supervised.pipeline, self.test, sparse.REACH):
+            chunks.append(sparse.extract(device, text_batch, occurrences))
         columns = zip(*chunks, strict=True)
         self._test_rows = sparse.PaddedRows(*(device.xp.concatenate(column) for column in columns))
         self._run_supervised(supervised)

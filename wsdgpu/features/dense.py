@@ -5,7 +5,7 @@ import numpy as np
 from wsdgpu.core.device import Array, Device
 from wsdgpu.features.encoder import Encoder
 from wsdgpu.features.vectors import VectorFeatures, WordVectors
-from wsdgpu.text.tokenizer import Passages
+from wsdgpu.text.tokenizer import TextBatch
 from wsdgpu_kernels.text.annotated import Occurrences
 
 
@@ -24,10 +24,10 @@ class DenseFeatures:
         self.encoder_width = encoder.width if encoder else 0
         self.width = sum(part.width for part in self._parts)
 
-    def __call__(self, passages: Passages, occurrences: Occurrences) -> Array:
+    def __call__(self, text_batch: TextBatch, occurrences: Occurrences) -> Array:
         """The block of annotated occurrences, as float32 [occurrences, width]."""
         xp = self.device.xp
-        blocks = [part(passages, occurrences) for part in self._parts]
+        blocks = [part(text_batch, occurrences) for part in self._parts]
         if not blocks:
             return xp.zeros((len(occurrences.first), 0), np.float32)
         return blocks[0] if len(blocks) == 1 else xp.concatenate(blocks, axis=1)

@@ -13,7 +13,7 @@ from wsdgpu.core.progress import progress_bar
 from wsdgpu.features.encoder_cache import EncoderCache
 from wsdgpu.features.encoder_inputs import Batch, EncoderInputs
 from wsdgpu.features.encoder_windows import Windows, windows_of
-from wsdgpu.text.tokenizer import Passages
+from wsdgpu.text.tokenizer import TextBatch
 from wsdgpu_kernels.primitives import WIDEST_PACK
 from wsdgpu_kernels.text.annotated import Occurrences
 
@@ -81,9 +81,9 @@ class Encoder:
         self._lock = threading.Lock()  # PyTorch spreads one batch over the cores itself.
         self._cache = EncoderCache(f"{self.identity}-{mean_layers}-{precision}") if keep_on_disk else None
 
-    def __call__(self, passages: Passages, occurrences: Occurrences) -> Array:
+    def __call__(self, text_batch: TextBatch, occurrences: Occurrences) -> Array:
         """Return a float32 row on the device for each occurrence, from the window around it."""
-        vectors = self.encode(windows_of(self.device, passages, occurrences))
+        vectors = self.encode(windows_of(self.device, text_batch, occurrences))
         return self.device.put(vectors).astype(np.float32)
 
     def encode(self, windows: Windows) -> np.ndarray:

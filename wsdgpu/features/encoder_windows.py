@@ -11,7 +11,7 @@ from wsdgpu.core.arrays import arrow_numbers, arrow_strings, numbers, string_byt
 from wsdgpu.core.device import Array, Device
 from wsdgpu.text.excerpts import text_between
 from wsdgpu.text.pipeline import surroundings
-from wsdgpu.text.tokenizer import Passages
+from wsdgpu.text.tokenizer import TextBatch
 from wsdgpu_kernels.text.annotated import Occurrences
 
 # Stored models depend on these two.
@@ -58,30 +58,30 @@ class Windows:
         return cls(strings(texts), np.zeros_like(lengths), lengths)
 
 
-def windows_of(device: Device, passages: Passages, occurrences: Occurrences) -> Windows:
+def windows_of(device: Device, text_batch: TextBatch, occurrences: Occurrences) -> Windows:
     """Return a window of WINDOW_TOKENS to each side of each occurrence."""
     first, stop = surroundings(device, occurrences, WINDOW_TOKENS)
-    return _cut_out(device, passages, occurrences, first, stop, WINDOW_CHARACTERS)
+    return _cut_out(device, text_batch, occurrences, first, stop, WINDOW_CHARACTERS)
 
 
-def sentences_of(device: Device, passages: Passages, occurrences: Occurrences) -> Windows:
+def sentences_of(device: Device, text_batch: TextBatch, occurrences: Occurrences) -> Windows:
     """Return each occurrence's sentence as its window, so that the words of a sentence share one text."""
     xp = device.xp
     part_start = occurrences.first - (occurrences.first - occurrences.sentence_start) % SENTENCE_TOKENS
     part_stop = xp.maximum(part_start + SENTENCE_TOKENS + WINDOW_TOKENS, occurrences.last + 1)
     first = xp.maximum(part_start - WINDOW_TOKENS, occurrences.sentence_start)
     stop = xp.minimum(part_stop, occurrences.sentence_stop)
-    return _cut_out(device, passages, occurrences, first, stop, SENTENCE_CHARACTERS)
+    return _cut_out(device, text_batch, occurrences, first, stop, SENTENCE_CHARACTERS)
 
 
 def _cut_out(
-    device: Device, passages: Passages, occurrences: Occurrences, first: Array, stop: Array, most_characters: int
+    device: Device, text_batch: TextBatch, occurrences: Occurrences, first: Array, stop: Array, most_characters: int
 ) -> Windows:
     """The tokens from `first` to `stop`, with plain spaces and at most so many characters in each of three parts."""
-    data, offsets = string_bytes(text_between(device, passages, first, stop - 1))
-    window_start = passages.start[first]
-    target_start = offsets[:-1] + device.get(passages.start[occurrences.first] - window_start)
-    target_end = offsets[:-1] + device.get(passages.end[occurrences.last] - window_start)
+    data, offsets = string_bytes(text_between(device, text_batch, first, stop - 1))
+    window_start = text_batch.start[first]
+    target_start = offsets[:-1] + device.get(text_batch.start[occurrences.first] - window_start)
+    target_end = offsets[:-1] + device.get(text_batch.end[occurrences.last] - window_start)
 
     # The same bytes, as three strings for each window: before the target, the target, and after it.
     edges = np.stack([offsets[:-1], target_start, target_end], axis=1)

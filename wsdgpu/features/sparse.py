@@ -7,7 +7,7 @@ import numpy as np
 
 from wsdgpu.core.arrays import first_equal
 from wsdgpu.core.device import Array, Device
-from wsdgpu.text.tokenizer import Passages
+from wsdgpu.text.tokenizer import TextBatch
 from wsdgpu_kernels.core import numbering
 from wsdgpu_kernels.features import templates
 from wsdgpu_kernels.text.annotated import Occurrences
@@ -50,12 +50,12 @@ def room_for_features(device: Device, count: int) -> PaddedRows:
     return PaddedRows(keys, device.xp.empty(count, np.int64))
 
 
-def extract(device: Device, passages: Passages, occurrences: Occurrences, *, near: bool = False) -> PaddedRows:
+def extract(device: Device, text_batch: TextBatch, occurrences: Occurrences, *, near: bool = False) -> PaddedRows:
     """The features of annotated occurrences. `near` leaves out the wider topical windows."""
     count = len(occurrences.first)
     rows = room_for_features(device, count)
     kernel = templates.extract_near if near else templates.extract
-    device.run(kernel, count, passages.tokens, occurrences, *rows)
+    device.run(kernel, count, text_batch.tokens, occurrences, *rows)
     return rows
 
 

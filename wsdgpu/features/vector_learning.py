@@ -15,7 +15,7 @@ from wsdgpu.core.errors import WsdError
 from wsdgpu.features.vectors import WordVectors, unit_rows
 from wsdgpu.text.examples import batches
 from wsdgpu.text.pipeline import Pipeline
-from wsdgpu.text.tokenizer import Passages
+from wsdgpu.text.tokenizer import TextBatch
 from wsdgpu_kernels.features import vector_counts as kernels
 
 DIMENSIONS = 160
@@ -107,7 +107,7 @@ def _read_lemmas(pipeline: Pipeline, corpus: Iterable[pa.Table]) -> list[_BatchL
     """Lemmatize the corpus, up to about MOST_TOKENS."""
 
     def lemmas_of(documents: pa.Table) -> list[_BatchLemmas]:
-        return [_lemmatize(pipeline, passages) for _, passages in batches(pipeline, documents)]
+        return [_lemmatize(pipeline, text_batch) for _, text_batch in batches(pipeline, documents)]
 
     # With this empty batch, an empty corpus is no special case.
     read = [_BatchLemmas(np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, np.uint8))]
@@ -120,12 +120,12 @@ def _read_lemmas(pipeline: Pipeline, corpus: Iterable[pa.Table]) -> list[_BatchL
     return read
 
 
-def _lemmatize(pipeline: Pipeline, passages: Passages) -> _BatchLemmas:
+def _lemmatize(pipeline: Pipeline, text_batch: TextBatch) -> _BatchLemmas:
     device = pipeline.device
-    pipeline.tag(passages, passages.sentence_start[:-1], passages.sentence_start[1:])
-    lemmas = passages.tokens.lemma
+    pipeline.tag(text_batch, text_batch.sentence_start[:-1], text_batch.sentence_start[1:])
+    lemmas = text_batch.tokens.lemma
     first_topical_rank = device.xp.empty(len(lemmas), np.uint8)
-    device.run(kernels.first_topical_ranks, len(lemmas), passages.tokens, first_topical_rank)
+    device.run(kernels.first_topical_ranks, len(lemmas), text_batch.tokens, first_topical_rank)
     first = first_equal(device, lemmas, device.put([0, len(lemmas)], np.int64))
     is_first = first == device.xp.arange(len(first))
     key_of_token = device.offsets(is_first)[first].astype(np.int32)

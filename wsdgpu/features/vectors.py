@@ -10,7 +10,7 @@ import numpy as np
 from wsdgpu.core.arrays import lookup_table, offsets_of
 from wsdgpu.core.device import Array, Device
 from wsdgpu.features.sparse import REACH
-from wsdgpu.text.tokenizer import Passages
+from wsdgpu.text.tokenizer import TextBatch
 from wsdgpu_kernels.core import hashing
 from wsdgpu_kernels.features import vectors as kernels
 from wsdgpu_kernels.primitives import SPARE_NUMBERS, WIDEST_PACK
@@ -118,24 +118,24 @@ class VectorFeatures:
         self._sums = _describe_sums(device, first_column)
         self._integer_sums = self._sums._replace(length=self._sums.length * INTEGER_SCALE)
 
-    def __call__(self, passages: Passages, occurrences: Occurrences) -> Array:
+    def __call__(self, text_batch: TextBatch, occurrences: Occurrences) -> Array:
         """The block of annotated occurrences, as float32 [occurrences, width]."""
-        token_entries = self.look_up(passages, occurrences)
+        token_entries = self.look_up(text_batch, occurrences)
         out = self.device.xp.empty((len(occurrences.first), self.width), np.float32)
-        sources = kernels.Sources(passages.tokens, occurrences, self._vocabulary.vectors, token_entries)
+        sources = kernels.Sources(text_batch.tokens, occurrences, self._vocabulary.vectors, token_entries)
         self.device.run(kernels.add_up, len(out), sources, self._sums, out)
         return out
 
-    def look_up(self, passages: Passages, occurrences: Occurrences) -> Array:
+    def look_up(self, text_batch: TextBatch, occurrences: Occurrences) -> Array:
         """Find the vectors of the tokens around annotated occurrences, for `write_integers`."""
-        tokens = passages.tokens
+        tokens = text_batch.tokens
         token_entries = self.device.xp.empty((2, len(tokens.word) + SPARE_NUMBERS), np.int32)
         self.device.run(kernels.look_up, len(occurrences.first), tokens, occurrences, self._vocabulary, token_entries)
         return token_entries
 
-    def write_integers(self, passages: Passages, occurrences: Occurrences, token_entries: Array, out: Array) -> None:
+    def write_integers(self, text_batch: TextBatch, occurrences: Occurrences, token_entries: Array, out: Array) -> None:
         """Write the block of some occurrences that were looked up, times INTEGER_SCALE, to the int16 rows of `out`."""
-        sources = kernels.Sources(passages.tokens, occurrences, self._vocabulary.vectors, token_entries)
+        sources = kernels.Sources(text_batch.tokens, occurrences, self._vocabulary.vectors, token_entries)
         self.device.run(kernels.add_up_as_integers, len(occurrences.first), sources, self._integer_sums, out)
 
 

@@ -23,9 +23,9 @@ from wsdgpu.models.loading import AnyModel
 from wsdgpu.models.trained import Model
 from wsdgpu.text.examples import Chunk, batches, chunks, locate
 from wsdgpu.text.excerpts import owned, text_between
-from wsdgpu.text.inventory import plain
-from wsdgpu.text.tokenizer import Passages, Texts
-from wsdgpu.text.words import NO_WORD, POS_OF_USE, uses_of
+from wsdgpu.text.inventory import normalize_word
+from wsdgpu.text.tokenizer import TextBatch, Texts
+from wsdgpu.text.words import NO_WORD, POS_OF_COARSE_TAG, coarse_tags_of
 from wsdgpu_kernels.text.annotated import Occurrences
 from wsdgpu_kernels.text.tokens import IDEOGRAPH, KIND
 
@@ -63,14 +63,14 @@ class Labeler:
         self._answers = AnswerColumns(names)
         self._ranks = min(max(options.top, 1), int(names.sense_counts.max()))
         self._is_wanted_word = _wanted_words(names.lemmas, options.words)
-        self._is_wanted_use = np.array([pos in options.pos or not options.pos for pos in POS_OF_USE])
+        self._is_wanted_tag = np.array([pos in options.pos or not options.pos for pos in POS_OF_COARSE_TAG])
         self.schema = _record_schema([*names.senses, "gloss"] if has_gloss else list(names.senses), options)
 
     def label_documents(self, documents: pa.Table) -> Labeled:
         """Find and label every occurrence of the model's words in a table of DOCUMENTS."""
         parts = []
-        for rows, passages in batches(self.pipeline, documents):
-            parts.append(self._label_pieces(passages, documents[rows], rows.start))
+        for rows, text_batch in batches(self.pipeline, documents):
+            parts.append(self._label_pieces(text_batch, documents[rows], rows.start))
         return self._joined(parts)
 
     def label_texts(self, texts: Texts, names: pa.Array) -> Labeled:
@@ -91,55 +91,55 @@ class Labeler:
         return self._joined(parts)
 
     def make_records(
-        self, passages: Passages, occurrences: Occurrences, word: Array, choices: Choices, pieces: pa.Table
+        self, text_batch: TextBatch, occurrences: Occurrences, word: Array, choices: Choices, pieces: pa.Table
     ) -> tuple[pa.Table, np.ndarray]:
         """Give the coded records of answered occurrences, and the row of `pieces` that each is in.
 
-        `pieces` has the columns `doc` and `offset` for each text of `passages`.
+        `pieces` has the columns `doc` and `offset` for each text of `text_batch`.
         """
-        columns, rows = place_columns(self.device, passages, occurrences, pieces["doc"], numbers(pieces["offset"]))
+        columns, rows = place_columns(self.device, text_batch, occurrences, pieces["doc"], numbers(pieces["offset"]))
         word = self.device.get(word)
-        columns |= self._answers(word, self._uses(passages, occurrences, word), choices, self.options.top)
+        columns |= self._answers(word, self._coarse_tags(text_batch, occurrences, word), choices, self.options.top)
         if self._definitions:
             senses = without_unused(columns["sense"].dictionary, numbers(columns["sense"].indices))
             columns["gloss"] = coded(self._definitions(senses.dictionary), numbers(senses.indices))
         if self.options.sentence:
-            columns["sentence"] = sentence_column(self.device, passages, occurrences)
+            columns["sentence"] = sentence_column(self.device, text_batch, occurrences)
         return pa.table([columns[name] for name in self.schema.names], self.schema.names), rows
 
-    def _label_pieces(self, passages: Passages, pieces: pa.Table, first_row: int) -> Labeled:
-        occurrences, word = self.vocabulary.find(passages)
-        has_margins = (numbers(pieces["own_end"]) - numbers(pieces["own_start"])).sum() < len(passages.texts.data)
+    def _label_pieces(self, text_batch: TextBatch, pieces: pa.Table, first_row: int) -> Labeled:
+        occurrences, word = self.vocabulary.find(text_batch)
+        has_margins = (numbers(pieces["own_end"]) - numbers(pieces["own_start"])).sum() < len(text_batch.texts.data)
         if has_margins:
-            is_own = owned(self.device, passages, occurrences, pieces)
+            is_own = owned(self.device, text_batch, occurrences, pieces)
             occurrences, word = occurrences.take(is_own), word[is_own]
-        occurrences, word = self._wanted(passages, occurrences, word)
+        occurrences, word = self._wanted(text_batch, occurrences, word)
         choices = Choices.none(0, self._ranks)
         if len(word):
-            self.vocabulary.parse(passages, occurrences)
-            choices = self.vocabulary.choose(passages, occurrences, word, self._ranks)
-        records, rows = self.make_records(passages, occurrences, word, choices, pieces)
-        words = self._count_words(passages, pieces if has_margins else None)
+            self.vocabulary.parse(text_batch, occurrences)
+            choices = self.vocabulary.choose(text_batch, occurrences, word, self._ranks)
+        records, rows = self.make_records(text_batch, occurrences, word, choices, pieces)
+        words = self._count_words(text_batch, pieces if has_margins else None)
         return Labeled(records, self.schema, first_row + rows, words)
 
     def _label_instances(self, chunk: Chunk, examples: pa.Table, input_rows: np.ndarray) -> Labeled:
-        passages = chunk.passages
-        self.pipeline.annotate(passages, chunk.occurrences, sparse.REACH)
-        mentions = self._mentions(examples, passages, chunk.occurrences)
+        text_batch = chunk.text_batch
+        self.pipeline.annotate(text_batch, chunk.occurrences, sparse.REACH)
+        mentions = self._mentions(examples, text_batch, chunk.occurrences)
         word = self.device.put(self.vocabulary.named(mentions), np.int64)
-        occurrences, word = self._wanted(passages, chunk.occurrences, word)
+        occurrences, word = self._wanted(text_batch, chunk.occurrences, word)
         choices = Choices.none(len(word), self._ranks)
-        choose_where(word != NO_WORD, self.vocabulary, passages, occurrences, word, choices)
+        choose_where(word != NO_WORD, self.vocabulary, text_batch, occurrences, word, choices)
         pieces = pa.table({"doc": examples["id"], "offset": arrow_numbers(np.zeros(len(examples), np.int64))})
-        records, rows = self.make_records(passages, occurrences, word, choices, pieces)
+        records, rows = self.make_records(text_batch, occurrences, word, choices, pieces)
         records = records.cast(self.schema)
         # A word that the model lacks keeps the lemma that its example gave.
         lemmas = pc.coalesce(records["lemma"], examples["lemma"].take(arrow_numbers(rows)))
         records = records.set_column(self.schema.get_field_index("lemma"), "lemma", lemmas)
         if self._lesk:
             answered = examples.take(arrow_numbers(rows))
-            records = self._lesk.fill(records, answered, passages, occurrences, self.options.top)
-        return Labeled(records, self.schema, input_rows[rows], self._count_words(passages, None))
+            records = self._lesk.fill(records, answered, text_batch, occurrences, self.options.top)
+        return Labeled(records, self.schema, input_rows[rows], self._count_words(text_batch, None))
 
     def _joined(self, parts: list[Labeled]) -> Labeled:
         """Join the parts of a batch, and leave out the answers that are too unlikely."""
@@ -153,36 +153,39 @@ class Labeler:
             rows = rows[is_likely]
         return Labeled(records, self.schema, rows, sum(part.words for part in parts))
 
-    def _count_words(self, passages: Passages, pieces: pa.Table | None) -> int:
+    def _count_words(self, text_batch: TextBatch, pieces: pa.Table | None) -> int:
         """Count the tokens that are words. Given `pieces`, count only those that a piece owns."""
         xp = self.device.xp
-        is_word = passages.tokens.shape & KIND <= IDEOGRAPH
+        is_word = text_batch.tokens.shape & KIND <= IDEOGRAPH
         if pieces is None:
             return int(xp.count_nonzero(is_word))
-        word_starts = passages.start[is_word]
-        text_starts = passages.texts.offsets[:-1]
+        word_starts = text_batch.start[is_word]
+        text_starts = text_batch.texts.offsets[:-1]
         own_start = text_starts + self.device.put(numbers(pieces["own_start"]))
         own_end = text_starts + self.device.put(numbers(pieces["own_end"]))
         first = xp.searchsorted(word_starts, own_start.astype(np.int32))
         stop = xp.searchsorted(word_starts, own_end.astype(np.int32))
         return int((stop - first).sum())
 
-    def _mentions(self, examples: pa.Table, passages: Passages, occurrences: Occurrences) -> list[Mention]:
+    def _mentions(self, examples: pa.Table, text_batch: TextBatch, occurrences: Occurrences) -> list[Mention]:
         given = [examples[column].to_pylist() for column in ("item", "lemma", "pos")]
-        forms = text_between(self.device, passages, occurrences.first, occurrences.last).to_pylist()
-        tagged_pos = [POS_OF_USE[use] for use in uses_of(self.device, passages, occurrences).tolist()]
+        forms = text_between(self.device, text_batch, occurrences.first, occurrences.last).to_pylist()
+        tagged_pos = [
+            POS_OF_COARSE_TAG[coarse_tag]
+            for coarse_tag in coarse_tags_of(self.device, text_batch, occurrences).tolist()
+        ]
         return list(map(Mention, *given, forms, tagged_pos))
 
-    def _uses(self, passages: Passages, occurrences: Occurrences, word: np.ndarray) -> np.ndarray:
-        return self._answers.uses(word, self.device.get(uses_of(self.device, passages, occurrences)))
+    def _coarse_tags(self, text_batch: TextBatch, occurrences: Occurrences, word: np.ndarray) -> np.ndarray:
+        return self._answers.coarse_tags(word, self.device.get(coarse_tags_of(self.device, text_batch, occurrences)))
 
-    def _wanted(self, passages: Passages, occurrences: Occurrences, word: Array) -> tuple[Occurrences, Array]:
+    def _wanted(self, text_batch: TextBatch, occurrences: Occurrences, word: Array) -> tuple[Occurrences, Array]:
         """Keep the occurrences that the options `words` and `pos` ask for."""
         if not (self.options.words or self.options.pos):
             return occurrences, word
         word_on_host = self.device.get(word)
-        use = self._uses(passages, occurrences, word_on_host)
-        is_wanted = self.device.put(self._is_wanted_word[word_on_host] & self._is_wanted_use[use])
+        coarse_tag = self._coarse_tags(text_batch, occurrences, word_on_host)
+        is_wanted = self.device.put(self._is_wanted_word[word_on_host] & self._is_wanted_tag[coarse_tag])
         return occurrences.take(is_wanted), word[is_wanted]
 
 
@@ -201,7 +204,7 @@ def _wanted_words(lemmas: pa.Array, words: tuple[str, ...]) -> np.ndarray:
     if not words:
         return np.ones(len(lemmas) + 1, bool)
     lemmas = pc.utf8_lower(lemmas)
-    named = strings(map(plain, words))
+    named = strings(map(normalize_word, words))
     for word, is_known in zip(words, pc.is_in(named, lemmas).to_pylist(), strict=True):
         if not is_known:
             raise WsdError(f"the model has no word {word!r}; name each as its lemma, such as 'bank' or 'give up'")

@@ -8,10 +8,10 @@ import pyarrow as pa
 from wsdgpu.lexicon.dictionary import read_dictionary
 from wsdgpu.lexicon.lesk import Lesk
 from wsdgpu.lexicon.wordnet import WordNet
-from wsdgpu.text.inventory import plain
+from wsdgpu.text.inventory import normalize_word
 from wsdgpu.text.morphology import morphology
 from wsdgpu.text.pipeline import Pipeline
-from wsdgpu.text.tokenizer import Passages
+from wsdgpu.text.tokenizer import TextBatch
 from wsdgpu_kernels.text.annotated import Occurrences
 
 ANY_POS = "nvar"
@@ -31,7 +31,7 @@ class LeskAnswers:
         self.lesk = Lesk(pipeline, WordNet(wordnet), entries)
 
     def fill(
-        self, records: pa.Table, examples: pa.Table, passages: Passages, occurrences: Occurrences, top: int
+        self, records: pa.Table, examples: pa.Table, text_batch: TextBatch, occurrences: Occurrences, top: int
     ) -> pa.Table:
         """Give senses to the records that have none. Records, examples and tagged occurrences correspond row by row."""
         if not records["sense"].null_count:
@@ -43,7 +43,7 @@ class LeskAnswers:
             if row["sense"] is None:
                 places_by_word[self._word(row, example["item"], example["pos"])].append(place)
 
-        context = self.lesk.context(passages, occurrences)
+        context = self.lesk.context(text_batch, occurrences)
         for word, places in places_by_word.items():
             candidates = self.lesk.candidates(*word)
             if not candidates:
@@ -64,6 +64,6 @@ class LeskAnswers:
     def _word(self, record: dict[str, Any], item: str | None, given_pos: str | None) -> _Word:
         """The tagger's part of speech is believed only if WordNet has the word in it."""
         pos = given_pos or record["pos"] or ""
-        lemma = plain(record["lemma"] or morphology().lemma(plain(record["text"]), pos))
+        lemma = normalize_word(record["lemma"] or morphology().lemma(normalize_word(record["text"]), pos))
         is_pos_sure = given_pos or self.lesk.wordnet.senses_of(lemma, pos)
         return _Word(item or f"{lemma}.{pos}", lemma, pos if is_pos_sure else ANY_POS)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from wsdgpu.text.inventory import plain, spellings_of
+from wsdgpu.text.inventory import normalize_word, spellings_of
 from wsdgpu.text.pipeline import Pipeline
 from wsdgpu.text.words import NO_WORD, Word
 
@@ -28,14 +28,14 @@ class WordIndex:
         self._by_lemma: dict[str, list[int]] = defaultdict(list)
         self._by_form: dict[str, list[int]] = defaultdict(list)
         for number, word in enumerate(words):
-            self._by_lemma[plain(word.lemma)].append(number)
+            self._by_lemma[normalize_word(word.lemma)].append(number)
             for form in word.forms:
                 self._by_form[form].append(number)
 
     def spellings(self, lemma: str) -> set[str]:
         """What to look for in a text that is said to hold a word."""
         spellings = set(spellings_of(lemma, self.pipeline))
-        for number in self._by_lemma.get(plain(lemma), []):
+        for number in self._by_lemma.get(normalize_word(lemma), []):
             spellings.update(self.words[number].forms)
         return spellings
 
@@ -53,5 +53,5 @@ class WordIndex:
             word = self.words[number]
             return word.name == item, word.capitals == form.isupper(), (pos or tagged_pos) in word.pos, -len(word.pos)
 
-        known = self._by_lemma.get(plain(lemma), []) if lemma else self._by_form.get(plain(form), [])
+        known = self._by_lemma.get(normalize_word(lemma), []) if lemma else self._by_form.get(normalize_word(form), [])
         return max((number for number in known if may_be(self.words[number])), key=fit, default=NO_WORD)

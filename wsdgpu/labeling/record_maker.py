@@ -15,8 +15,8 @@ from wsdgpu.core.device import Array, Device
 from wsdgpu.core.schemas import RANKED_SENSES
 from wsdgpu.formats.writers.codes import coded, without_unused
 from wsdgpu.text.excerpts import text_between
-from wsdgpu.text.tokenizer import Passages, characters_before
-from wsdgpu.text.words import POS_OF_USE
+from wsdgpu.text.tokenizer import TextBatch, characters_before
+from wsdgpu.text.words import POS_OF_COARSE_TAG
 from wsdgpu_kernels.text.annotated import Occurrences
 
 SOURCES = ("expert", "fallback", "only-sense")
@@ -57,7 +57,7 @@ class Names:
     """What records say of each word, and of each of its senses."""
 
     lemmas: pa.Array
-    only_use: np.ndarray  # a place in POS_OF_USE, or 0 where the tag decides
+    fixed_tag: np.ndarray  # a place in POS_OF_COARSE_TAG, or 0 where the tag decides
     source: np.ndarray  # a place in SOURCES
     sense_counts: np.ndarray
     senses: dict[str, pa.Array]  # the column `sense`, and any that follow from it, such as `synset`
@@ -74,7 +74,7 @@ class Names:
             senses[name] = pa.concat_arrays([ours, theirs])
         return Names(
             pa.concat_arrays([self.lemmas, other.lemmas]),
-            np.concatenate([self.only_use, other.only_use]),
+            np.concatenate([self.fixed_tag, other.fixed_tag]),
             np.concatenate([self.source, other.source]),
             np.concatenate([self.sense_counts, other.sense_counts]),
             senses,
@@ -93,22 +93,22 @@ class AnswerColumns:
         self._senses = {name: _with_null(values) for name, values in names.senses.items()}
         self._first_sense = offsets_of(names.sense_counts)
         self._sense_counts = np.append(names.sense_counts, 0)
-        self._only_use = np.append(names.only_use, 0).astype(np.uint8)
+        self._fixed_tag = np.append(names.fixed_tag, 0).astype(np.uint8)
         self._source_codes = np.append(names.source, FALLBACK).astype(np.int32)
         self._sources = strings(SOURCES).cast(pa.string())
-        self._pos_names = pa.concat_arrays([pa.nulls(1, pa.string()), strings(POS_OF_USE[1:]).cast(pa.string())])
+        self._pos_names = pa.concat_arrays([pa.nulls(1, pa.string()), strings(POS_OF_COARSE_TAG[1:]).cast(pa.string())])
 
-    def uses(self, word: np.ndarray, tagged: np.ndarray) -> np.ndarray:
-        """Each occurrence's place in POS_OF_USE: its word's if that has only one, or else its tag's."""
-        only_use = self._only_use.take(word)
-        return np.where(only_use > 0, only_use, tagged)
+    def coarse_tags(self, word: np.ndarray, tagged: np.ndarray) -> np.ndarray:
+        """Each occurrence's place in POS_OF_COARSE_TAG: its word's if that has only one, or else its tag's."""
+        fixed_tag = self._fixed_tag.take(word)
+        return np.where(fixed_tag > 0, fixed_tag, tagged)
 
-    def __call__(self, word: np.ndarray, use: np.ndarray, choices: Choices, top: int) -> dict[str, pa.Array]:
+    def __call__(self, word: np.ndarray, coarse_tag: np.ndarray, choices: Choices, top: int) -> dict[str, pa.Array]:
         """Give `lemma`, `pos`, `probability`, `source`, the senses' columns and, if `top` is above 0, `ranked`."""
         sense = (self._first_sense.take(word) + choices.senses[:, 0]).astype(np.int32)
         columns = {
             "lemma": coded(self._lemmas, self._lemma_codes.take(word)),
-            "pos": coded(self._pos_names, use),
+            "pos": coded(self._pos_names, coarse_tag),
             "probability": arrow_numbers(choices.probabilities[:, 0]),
             "source": coded(self._sources, self._source_codes.take(word)),
         }
@@ -130,30 +130,30 @@ class AnswerColumns:
 
 
 def place_columns(
-    device: Device, passages: Passages, occurrences: Occurrences, names: pa.ChunkedArray, offsets: np.ndarray
+    device: Device, text_batch: TextBatch, occurrences: Occurrences, names: pa.ChunkedArray, offsets: np.ndarray
 ) -> tuple[dict[str, pa.Array], np.ndarray]:
     """Give the columns `doc`, `start`, `end` and `text`, and the text of the batch that each occurrence is in.
 
     `names` has each text's document, and `offsets` the characters of that document which come before the text.
     """
     count = len(occurrences.first)
-    edges = [passages.start[occurrences.first], passages.end[occurrences.last], passages.texts.offsets[:-1]]
-    characters = device.get(characters_before(device, passages.texts.data, device.xp.concatenate(edges)))
+    edges = [text_batch.start[occurrences.first], text_batch.end[occurrences.last], text_batch.texts.offsets[:-1]]
+    characters = device.get(characters_before(device, text_batch.texts.data, device.xp.concatenate(edges)))
     start, end, text_start = np.split(characters, [count, 2 * count])
-    text = device.get(passages.text_of(device, occurrences.first))
+    text = device.get(text_batch.text_of(device, occurrences.first))
     shift = (offsets - text_start).take(text)
     columns = {
         "doc": without_unused(flat(names), text),
         "start": arrow_numbers(start + shift),
         "end": arrow_numbers(end + shift),
-        "text": text_between(device, passages, occurrences.first, occurrences.last).cast(pa.string()),
+        "text": text_between(device, text_batch, occurrences.first, occurrences.last).cast(pa.string()),
     }
     return columns, text
 
 
-def sentence_column(device: Device, passages: Passages, occurrences: Occurrences) -> pa.Array:
+def sentence_column(device: Device, text_batch: TextBatch, occurrences: Occurrences) -> pa.Array:
     """The sentence around each occurrence."""
-    return text_between(device, passages, occurrences.sentence_start, occurrences.sentence_stop - 1).cast(pa.string())
+    return text_between(device, text_batch, occurrences.sentence_start, occurrences.sentence_stop - 1).cast(pa.string())
 
 
 def _with_null(values: pa.Array) -> pa.Array:

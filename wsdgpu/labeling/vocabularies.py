@@ -17,11 +17,11 @@ from wsdgpu.models.all_words import AllWordsModel
 from wsdgpu.models.predictors import make_predictor
 from wsdgpu.models.shared_experts import SharedPredictor
 from wsdgpu.models.trained import Model
-from wsdgpu.text.inventory import plain, spellings_of
+from wsdgpu.text.inventory import normalize_word, spellings_of
 from wsdgpu.text.morphology import morphology
 from wsdgpu.text.pipeline import Pipeline, surroundings
-from wsdgpu.text.tokenizer import Passages
-from wsdgpu.text.words import NO_WORD, POS_OF_USE, Matcher
+from wsdgpu.text.tokenizer import TextBatch
+from wsdgpu.text.words import NO_WORD, POS_OF_COARSE_TAG, Matcher
 from wsdgpu_kernels.text.annotated import Occurrences
 
 
@@ -31,10 +31,10 @@ class Vocabulary(Protocol):
     pipeline: Pipeline
     names: Names
 
-    def find(self, passages: Passages) -> tuple[Occurrences, Array]:
+    def find(self, text_batch: TextBatch) -> tuple[Occurrences, Array]:
         """Give the occurrences in running text, in order and with the text around them tagged, and their words."""
 
-    def parse(self, passages: Passages, occurrences: Occurrences) -> None:
+    def parse(self, text_batch: TextBatch, occurrences: Occurrences) -> None:
         """Parse what `choose` needs for those of the found occurrences that are to be labeled, unless `find` has."""
 
     def spellings(self, lemma: str) -> set[str]:
@@ -43,7 +43,7 @@ class Vocabulary(Protocol):
     def named(self, mentions: list[Mention]) -> np.ndarray:
         """Give the word that each example means, or NO_WORD."""
 
-    def choose(self, passages: Passages, occurrences: Occurrences, word: Array, ranks: int) -> Choices:
+    def choose(self, text_batch: TextBatch, occurrences: Occurrences, word: Array, ranks: int) -> Choices:
         """Give up to `ranks` senses for each of at least one parsed occurrence."""
 
 
@@ -65,21 +65,23 @@ class TrainedWords:
         self._predictor = make_predictor(model, device)
         self.names = Names(
             lemmas=strings(word.lemma for word in model.words),
-            only_use=np.array([POS_OF_USE.index(word.pos) if len(word.pos) == 1 else 0 for word in model.words]),
+            fixed_tag=np.array(
+                [POS_OF_COARSE_TAG.index(word.pos) if len(word.pos) == 1 else 0 for word in model.words]
+            ),
             source=np.where(model.sense_counts == 1, ONLY_SENSE, EXPERT),
             sense_counts=model.sense_counts,
             senses={"sense": strings(sense for word in model.words for sense in word.senses)},
         )
 
-    def find(self, passages: Passages) -> tuple[Occurrences, Array]:
-        found = self._matcher.forms.find(passages)
-        self.pipeline.tag(passages, *surroundings(self.pipeline.device, found.occurrences, sparse.REACH))
-        word = self._matcher.resolve(passages, found)
+    def find(self, text_batch: TextBatch) -> tuple[Occurrences, Array]:
+        found = self._matcher.forms.find(text_batch)
+        self.pipeline.tag(text_batch, *surroundings(self.pipeline.device, found.occurrences, sparse.REACH))
+        word = self._matcher.resolve(text_batch, found)
         is_word = word != NO_WORD
         return found.take(is_word).occurrences, word[is_word]
 
-    def parse(self, passages: Passages, occurrences: Occurrences) -> None:
-        self.pipeline.parse(passages, occurrences)
+    def parse(self, text_batch: TextBatch, occurrences: Occurrences) -> None:
+        self.pipeline.parse(text_batch, occurrences)
 
     def spellings(self, lemma: str) -> set[str]:
         return self._index.spellings(lemma)
@@ -87,8 +89,8 @@ class TrainedWords:
     def named(self, mentions: list[Mention]) -> np.ndarray:
         return np.array([self._index.find(*mention) for mention in mentions], np.int64)
 
-    def choose(self, passages: Passages, occurrences: Occurrences, word: Array, ranks: int) -> Choices:
-        return Choices.likeliest(self.pipeline.device, self._predictor(passages, occurrences, word), ranks)
+    def choose(self, text_batch: TextBatch, occurrences: Occurrences, word: Array, ranks: int) -> Choices:
+        return Choices.likeliest(self.pipeline.device, self._predictor(text_batch, occurrences, word), ranks)
 
     @cached_property
     def _index(self) -> WordIndex:
@@ -107,16 +109,16 @@ class WordNetWords:
         source_without_expert = np.where(index.sense_counts == 1, ONLY_SENSE, FALLBACK)
         self.names = Names(
             lemmas=index.lemmas,
-            only_use=np.array([POS_OF_USE.index(pos) for pos in POS])[index.pos],
+            fixed_tag=np.array([POS_OF_COARSE_TAG.index(pos) for pos in POS])[index.pos],
             source=np.where(model.experts.has_expert, EXPERT, source_without_expert),
             sense_counts=index.sense_counts.astype(np.int64),
             senses={"sense": index.keys, "synset": index.synsets, "supersense": index.supersenses},
         )
 
-    def find(self, passages: Passages) -> tuple[Occurrences, Array]:
-        return self.finder.find(passages)
+    def find(self, text_batch: TextBatch) -> tuple[Occurrences, Array]:
+        return self.finder.find(text_batch)
 
-    def parse(self, passages: Passages, occurrences: Occurrences) -> None:
+    def parse(self, text_batch: TextBatch, occurrences: Occurrences) -> None:
         """The finder has parsed all the text."""
 
     def spellings(self, lemma: str) -> set[str]:
@@ -127,12 +129,12 @@ class WordNetWords:
         pos = [mention.pos or mention.tagged_pos for mention in mentions]
         lemmas = []
         for mention, own_pos in zip(mentions, pos, strict=True):
-            lemmas.append(plain(mention.lemma or morphology().lemma(plain(mention.form), own_pos)))
+            lemmas.append(normalize_word(mention.lemma or morphology().lemma(normalize_word(mention.form), own_pos)))
         words = self._index.words_named(strings(lemmas))
         # A lemma that WordNet lacks may be an inflected form.
         unknown = np.flatnonzero((words == NO_WORD).all(axis=1)).tolist()
         if unknown:
-            base_forms = strings(plain(morphology().lemma(lemmas[row], pos[row])) for row in unknown)
+            base_forms = strings(normalize_word(morphology().lemma(lemmas[row], pos[row])) for row in unknown)
             words[unknown] = self._index.words_named(base_forms)
 
         is_own_pos = np.array([POS.find(own_pos) for own_pos in pos])[:, None] == np.arange(len(POS))
@@ -142,9 +144,9 @@ class WordNetWords:
         best = np.where(is_possible, preference, -np.inf).argmax(axis=1)
         return np.where(is_possible.any(axis=1), words[np.arange(len(words)), best], NO_WORD)
 
-    def choose(self, passages: Passages, occurrences: Occurrences, word: Array, ranks: int) -> Choices:
+    def choose(self, text_batch: TextBatch, occurrences: Occurrences, word: Array, ranks: int) -> Choices:
         device = self.pipeline.device
-        prediction = self._predictor.predict(passages, occurrences, word, all_senses=ranks > 1)
+        prediction = self._predictor.predict(text_batch, occurrences, word, all_senses=ranks > 1)
         if ranks > 1:
             return Choices.likeliest(device, prediction.probabilities, ranks)
         return Choices(device.get(prediction.best)[:, None], device.get(prediction.probability)[:, None])
@@ -162,21 +164,21 @@ class Layered:
         self._rest = rest
         self._own_count = len(own.names.lemmas)
 
-    def find(self, passages: Passages) -> tuple[Occurrences, Array]:
+    def find(self, text_batch: TextBatch) -> tuple[Occurrences, Array]:
         device = self.pipeline.device
         xp = device.xp
-        own, own_word = self._own.find(passages)
+        own, own_word = self._own.find(text_batch)
         own_tokens, _ = device.ranges(own.first, own.last + 1 - own.first)
-        taken = xp.zeros(len(passages.start), np.uint8)
+        taken = xp.zeros(len(text_batch.start), np.uint8)
         taken[own_tokens] = 1
-        rest, rest_word = self._rest.finder.find(passages, taken)
+        rest, rest_word = self._rest.finder.find(text_batch, taken)
         both = Occurrences(*(xp.concatenate(columns) for columns in zip(own, rest, strict=True)))
         word = xp.concatenate([own_word, self._own_count + rest_word])
         order = xp.argsort(both.first)
         return both.take(order), word[order]
 
-    def parse(self, passages: Passages, occurrences: Occurrences) -> None:
-        self._rest.parse(passages, occurrences)
+    def parse(self, text_batch: TextBatch, occurrences: Occurrences) -> None:
+        self._rest.parse(text_batch, occurrences)
 
     def spellings(self, lemma: str) -> set[str]:
         return self._own.spellings(lemma)
@@ -186,19 +188,19 @@ class Layered:
         rest = self._rest.named(mentions)
         return np.where((own == NO_WORD) & (rest != NO_WORD), self._own_count + rest, own)
 
-    def choose(self, passages: Passages, occurrences: Occurrences, word: Array, ranks: int) -> Choices:
+    def choose(self, text_batch: TextBatch, occurrences: Occurrences, word: Array, ranks: int) -> Choices:
         choices = Choices.none(len(word), ranks)
         is_own = word < self._own_count
-        choose_where(is_own, self._own, passages, occurrences, word, choices)
-        choose_where(~is_own, self._rest, passages, occurrences, word - self._own_count, choices)
+        choose_where(is_own, self._own, text_batch, occurrences, word, choices)
+        choose_where(~is_own, self._rest, text_batch, occurrences, word - self._own_count, choices)
         return choices
 
 
 def choose_where(
-    is_chosen: Array, vocabulary: Vocabulary, passages: Passages, occurrences: Occurrences, word: Array, out: Choices
+    is_chosen: Array, vocabulary: Vocabulary, text_batch: TextBatch, occurrences: Occurrences, word: Array, out: Choices
 ) -> None:
     """Let `vocabulary` fill the rows of `out` where `is_chosen` is true."""
     rows = np.flatnonzero(vocabulary.pipeline.device.get(is_chosen))
     if len(rows):
         ranks = out.senses.shape[1]
-        out.fill(rows, vocabulary.choose(passages, occurrences.take(is_chosen), word[is_chosen], ranks))
+        out.fill(rows, vocabulary.choose(text_batch, occurrences.take(is_chosen), word[is_chosen], ranks))

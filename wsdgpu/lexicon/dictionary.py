@@ -10,7 +10,7 @@ from wsdgpu.formats.streams.sources import PathLike, find_source
 from wsdgpu.formats.streams.stream import Stream, open_stream
 from wsdgpu.formats.tables.files import table_rows
 from wsdgpu.formats.tables.rows import Row, Wanted
-from wsdgpu.text.inventory import plain
+from wsdgpu.text.inventory import normalize_word
 
 _TAG = re.compile(r"<(lexelt|sense)\s([^<]*)", re.IGNORECASE)
 # Glosses hold bare quotes, so a value ends only where the next attribute begins or the tag ends.
@@ -40,7 +40,7 @@ def read_dictionary(path: PathLike, encoding: str | None = None) -> list[Entry]:
 def _entries(rows: Iterable[Row]) -> list[Entry]:
     entries: dict[tuple[str, str], Entry] = {}
     for place, cells in rows:
-        word = plain(cells.get("word", ""))
+        word = normalize_word(cells.get("word", ""))
         sense = cells.get("sense", "").strip()
         if not word or not sense:
             raise place.error("an entry needs a word and a sense")

@@ -62,16 +62,16 @@ def _content_words(tokenizer: Tokenizer, phrases: list[str]) -> tuple[Array, Arr
     """The phrases' words that count, with a BORDER after each phrase; and where each phrase starts."""
     device = tokenizer.device
     xp = device.xp
-    passages = tokenizer.tokenize(Texts.from_arrow(device, strings(phrases)))
-    word = passages.tokens.word
+    text_batch = tokenizer.tokenize(Texts.from_arrow(device, strings(phrases)))
+    word = text_batch.tokens.word
     stop_words = xp.sort(tokenizer.spell_whole(strings(STOP_WORDS)).word)
     is_stop_word = stop_words[xp.searchsorted(stop_words, word) % len(stop_words)] == word
-    is_word = passages.tokens.shape & KIND <= IDEOGRAPH
+    is_word = text_batch.tokens.shape & KIND <= IDEOGRAPH
     kept = xp.flatnonzero(is_word & ~is_stop_word)
     # Each earlier phrase's BORDER moves a word one place on.
-    first_word = xp.searchsorted(kept, passages.first_token) + xp.arange(len(phrases) + 1)
+    first_word = xp.searchsorted(kept, text_batch.first_token) + xp.arange(len(phrases) + 1)
     words = xp.full(int(first_word[-1]), overlap.BORDER, np.int64)
-    words[xp.arange(len(kept)) + passages.text_of(device, kept)] = word[kept]
+    words[xp.arange(len(kept)) + text_batch.text_of(device, kept)] = word[kept]
     return words, first_word
 
 

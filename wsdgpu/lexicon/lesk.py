@@ -14,9 +14,9 @@ from wsdgpu.lexicon.dictionary import Entry
 from wsdgpu.lexicon.glosses import index_targets, load_glosses, load_lemmas
 from wsdgpu.lexicon.wordnet import Synset, WordNet, split_gloss
 from wsdgpu.text.examples import chunks
-from wsdgpu.text.inventory import plain
+from wsdgpu.text.inventory import normalize_word
 from wsdgpu.text.pipeline import Pipeline, surroundings
-from wsdgpu.text.tokenizer import Passages
+from wsdgpu.text.tokenizer import TextBatch
 from wsdgpu_kernels.lexicon import overlap
 from wsdgpu_kernels.text.annotated import Occurrences
 
@@ -65,9 +65,9 @@ class Lesk:
 
         Unless they are given, the senses are the dictionary's or, for a word that it lacks, WordNet's.
         """
-        listed = self._listed.get(plain(name)) or self._listed.get(plain(lemma), {})
+        listed = self._listed.get(normalize_word(name)) or self._listed.get(normalize_word(lemma), {})
         if senses is None:
-            senses = list(listed) or [sense.key for sense in self.wordnet.senses_of(plain(lemma), pos)]
+            senses = list(listed) or [sense.key for sense in self.wordnet.senses_of(normalize_word(lemma), pos)]
         # Callers list senses by their frequency in labeled data, which the annotator must not go by.
         wanted = set(senses)
         found = [candidate for sense, candidate in listed.items() if sense in wanted]
@@ -81,18 +81,18 @@ class Lesk:
         number = min((sense.number for sense in senses), default=math.inf)
         return Candidate(name, tuple(sense.synset for sense in senses) or gloss, gloss, number)
 
-    def context(self, passages: Passages, occurrences: Occurrences) -> Array:
+    def context(self, text_batch: TextBatch, occurrences: Occurrences) -> Array:
         """Return the context words of occurrences whose surroundings are tagged, as a row for each on the device."""
         around = self.device.xp.zeros((len(occurrences.first), overlap.CONTEXT_WORDS), np.int64)
-        self.device.run(overlap.context, len(around), passages.tokens, occurrences, self._lemmas, REACH, around)
+        self.device.run(overlap.context, len(around), text_batch.tokens, occurrences, self._lemmas, REACH, around)
         return around
 
     def context_of_examples(self, examples: pa.Table) -> Array:
         """Like `context`, for a table of examples, which this tokenizes and tags."""
         parts = []
-        for _, passages, occurrences in chunks(self.pipeline, examples):
-            self.pipeline.tag(passages, *surroundings(self.device, occurrences, REACH))
-            parts.append(self.context(passages, occurrences))
+        for _, text_batch, occurrences in chunks(self.pipeline, examples):
+            self.pipeline.tag(text_batch, *surroundings(self.device, occurrences, REACH))
+            parts.append(self.context(text_batch, occurrences))
         return self.device.xp.concatenate(parts)
 
     def scores(self, concepts: Sequence[int], context: Array) -> np.ndarray:

@@ -18,7 +18,7 @@ from wsdgpu.lexicon.sense_index import POS, SenseIndex
 from wsdgpu.models.all_words import AllWordsModel
 from wsdgpu.models.file import read_arrays, read_model_file, write_model_file
 from wsdgpu.models.shared_experts import SharedPredictor
-from wsdgpu.text.tokenizer import Passages
+from wsdgpu.text.tokenizer import TextBatch
 from wsdgpu_kernels.models.shared_experts import Prediction
 from wsdgpu_kernels.text.annotated import Occurrences
 
@@ -123,14 +123,14 @@ class AccuratePredictor(SharedPredictor):
         self._head = _HeadScorer(device, head, model.index, encoder_name)
 
     def predict(
-        self, passages: Passages, occurrences: Occurrences, word: Array, *, all_senses: bool = False
+        self, text_batch: TextBatch, occurrences: Occurrences, word: Array, *, all_senses: bool = False
     ) -> Prediction:
         """As the fast model's, but the encoder reads the sentences of the words that it leaves in doubt."""
-        fast = super().predict(passages, occurrences, word, all_senses=True)
+        fast = super().predict(text_batch, occurrences, word, all_senses=True)
         in_doubt = self.device.xp.flatnonzero(fast.probability < SURE)
         for start in range(0, len(in_doubt), OCCURRENCES_AT_A_TIME):
             rows = in_doubt[start : start + OCCURRENCES_AT_A_TIME]
-            probabilities = self._head(passages, occurrences.take(rows), word[rows], fast.probabilities[rows])
+            probabilities = self._head(text_batch, occurrences.take(rows), word[rows], fast.probabilities[rows])
             fast.probabilities[rows] = probabilities
             fast.best[rows] = probabilities.argmax(axis=1).astype(np.int32)
             fast.probability[rows] = probabilities.max(axis=1)
@@ -158,9 +158,9 @@ class _HeadScorer:
         self._biases = device.put(weights.biases, np.float32)
         self._fast_weight = float(weights.scales[1])
 
-    def __call__(self, passages: Passages, occurrences: Occurrences, word: Array, fast: Array) -> Array:
+    def __call__(self, text_batch: TextBatch, occurrences: Occurrences, word: Array, fast: Array) -> Array:
         """Better probabilities than the `fast` ones: a row for each occurrence of an ambiguous word."""
-        encoded = self.encoder.encode(sentences_of(self.device, passages, occurrences))
+        encoded = self.encoder.encode(sentences_of(self.device, text_batch, occurrences))
         contexts = self._project(self.device.put(encoded).astype(np.float32), word)
         return self._combine(contexts, word, fast)
 

@@ -12,11 +12,11 @@ from wsdgpu.learners.calibration import Calibrator
 from wsdgpu.learners.linear_experts import LinearPredictor
 from wsdgpu.learners.neighbors import NeighborExperts, NeighborPredictor
 from wsdgpu.models.trained import Model
-from wsdgpu.text.tokenizer import Passages
+from wsdgpu.text.tokenizer import TextBatch
 from wsdgpu_kernels.text.annotated import Occurrences
 
 # Gives a row of probabilities for each of some annotated occurrences and their words.
-Predictor: TypeAlias = Callable[[Passages, Occurrences, Array], Array]
+Predictor: TypeAlias = Callable[[TextBatch, Occurrences, Array], Array]
 
 
 def make_predictor(model: Model, device: Device) -> Predictor:
@@ -26,8 +26,8 @@ def make_predictor(model: Model, device: Device) -> Predictor:
         return uncalibrated
     calibrator = Calibrator(device, model.calibration, model.sense_counts)
 
-    def predict(passages: Passages, occurrences: Occurrences, word: Array) -> Array:
-        probabilities = uncalibrated(passages, occurrences, word)
+    def predict(text_batch: TextBatch, occurrences: Occurrences, word: Array) -> Array:
+        probabilities = uncalibrated(text_batch, occurrences, word)
         calibrator.apply(probabilities, word)
         return probabilities
 
@@ -37,8 +37,8 @@ def make_predictor(model: Model, device: Device) -> Predictor:
 def _neighbors(model: Model, device: Device) -> Predictor:
     experts = NeighborPredictor(device, model.experts, model.sense_counts)
 
-    def predict(passages: Passages, occurrences: Occurrences, word: Array) -> Array:
-        return experts.classify(word, symbolic.extract(device, passages, occurrences)).support
+    def predict(text_batch: TextBatch, occurrences: Occurrences, word: Array) -> Array:
+        return experts.classify(word, symbolic.extract(device, text_batch, occurrences)).support
 
     return predict
 
@@ -50,7 +50,9 @@ def _linear(model: Model, device: Device) -> Predictor:
         raise WsdError(f"the encoder {model.settings.encoder} has other weights than the model was trained on")
     dense = DenseFeatures(device, model.vectors, encoder or None)
 
-    def predict(passages: Passages, occurrences: Occurrences, word: Array) -> Array:
-        return experts.probabilities(word, sparse.extract(device, passages, occurrences), dense(passages, occurrences))
+    def predict(text_batch: TextBatch, occurrences: Occurrences, word: Array) -> Array:
+        return experts.probabilities(
+            word, sparse.extract(device, text_batch, occurrences), dense(text_batch, occurrences)
+        )
 
     return predict

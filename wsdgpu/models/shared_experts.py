@@ -16,7 +16,7 @@ from wsdgpu.lexicon.sense_index import POS, SenseIndex
 from wsdgpu.models.folding import SenseFolder
 from wsdgpu.models.products import Matrices, round_up
 from wsdgpu.models.sorted_keys import are_sorted, put_sorted_keys, room_for_rows
-from wsdgpu.text.tokenizer import Passages
+from wsdgpu.text.tokenizer import TextBatch
 from wsdgpu_kernels.features import templates
 from wsdgpu_kernels.models import shared_experts as kernels
 from wsdgpu_kernels.models.shared_experts import LINEAR_SIZE, Prediction
@@ -82,7 +82,7 @@ class SharedExperts:
 class _Batch(NamedTuple):
     """What the slices of a batch share. Each writes its features over the last one's, as new memory is slow."""
 
-    passages: Passages
+    text_batch: TextBatch
     token_entries: Array
     features: sparse.PaddedRows
     contexts: kernels.Contexts
@@ -112,7 +112,7 @@ class SharedPredictor:
         self._folder = SenseFolder(device, self._experts, index, stored.has_expert, projections[:, :, :LINEAR_SIZE])
 
     def predict(
-        self, passages: Passages, occurrences: Occurrences, word: Array, *, all_senses: bool = False
+        self, text_batch: TextBatch, occurrences: Occurrences, word: Array, *, all_senses: bool = False
     ) -> Prediction:
         """Choose a sense for each of some annotated occurrences, given its word's place in the index.
 
@@ -131,13 +131,13 @@ class SharedPredictor:
         word = word[places]
         self._folder.fold(word)
         slice_size = max(self.device.batch_bytes // BYTES_PER_OCCURRENCE, 1)
-        batch = self._start_batch(passages, occurrences, min(slice_size, len(word)))
+        batch = self._start_batch(text_batch, occurrences, min(slice_size, len(word)))
         for start in range(0, len(word), slice_size):
             rows = slice(start, start + slice_size)
             self._score_slice(batch, occurrences.take(rows), word[rows], places[rows], out)
         return out
 
-    def _start_batch(self, passages: Passages, occurrences: Occurrences, slice_size: int) -> _Batch:
+    def _start_batch(self, text_batch: TextBatch, occurrences: Occurrences, slice_size: int) -> _Batch:
         device = self.device
         contexts = kernels.Contexts(
             shared=room_for_rows(device, slice_size),
@@ -146,8 +146,8 @@ class SharedPredictor:
             hidden=self._hidden.room(slice_size),
             hidden_step=self._hidden.step,
         )
-        token_entries = self._dense.look_up(passages, occurrences)
-        return _Batch(passages, token_entries, sparse.room_for_features(device, slice_size), contexts)
+        token_entries = self._dense.look_up(text_batch, occurrences)
+        return _Batch(text_batch, token_entries, sparse.room_for_features(device, slice_size), contexts)
 
     def _score_slice(
         self, batch: _Batch, occurrences: Occurrences, word: Array, places: Array, out: Prediction
@@ -159,11 +159,11 @@ class SharedPredictor:
         order = self._by_word(word)
         words = word[order]
 
-        run(templates.extract_near, count, batch.passages.tokens, occurrences, *batch.features)
+        run(templates.extract_near, count, batch.text_batch.tokens, occurrences, *batch.features)
         tables = (self._shared_keys, self._own_keys)
         run(find_features, count, *tables, *batch.features, order, words, contexts.shared, contexts.own)
 
-        self._dense.write_integers(batch.passages, occurrences, batch.token_entries, contexts.dense)
+        self._dense.write_integers(batch.text_batch, occurrences, batch.token_entries, contexts.dense)
         self._hidden.multiply(contexts.dense, order, self._pos[words], contexts.hidden)
 
         turns = kernels.Turns(order, words, places[order])

@@ -13,7 +13,7 @@ from wsdgpu.learners.calibration import Calibration
 from wsdgpu.learners.linear_experts import LinearExperts
 from wsdgpu.learners.neighbors import NeighborExperts
 from wsdgpu.models.file import read_arrays, read_model_file, read_vectors, stored_vectors, write_model_file
-from wsdgpu.text.words import USES, Word
+from wsdgpu.text.words import COARSE_TAGS, Word
 
 NOTES = "notes.json"
 EXPERT_KINDS: dict[str, Any] = {"linear": LinearExperts, "neighbors": NeighborExperts}
@@ -118,5 +118,5 @@ def _is_sound(word: Word) -> bool:
     return (
         bool(word.senses)
         and all(isinstance(text, str) for text in texts)
-        and set("".join(word.forms.values())) <= set(USES)
+        and set("".join(word.forms.values())) <= set(COARSE_TAGS)
     )

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from wsdgpu.core.arrays import arrow_numbers, numbers, spans_within
 from wsdgpu.core.errors import InputError
 from wsdgpu.text.pipeline import Pipeline
-from wsdgpu.text.tokenizer import Passages
+from wsdgpu.text.tokenizer import TextBatch
 from wsdgpu.text.words import Forms, is_in_capitals
 from wsdgpu_kernels.text.annotated import Occurrences
 
@@ -30,7 +30,7 @@ class Chunk(NamedTuple):
     """Some rows of a table of examples, each with its one occurrence."""
 
     rows: slice
-    passages: Passages
+    text_batch: TextBatch
     occurrences: Occurrences
 
 
@@ -42,7 +42,7 @@ class _Place(NamedTuple):
     is_in_capitals: bool
 
 
-def batches(pipeline: Pipeline, table: pa.Table) -> Iterator[tuple[slice, Passages]]:
+def batches(pipeline: Pipeline, table: pa.Table) -> Iterator[tuple[slice, TextBatch]]:
     """Tokenize the texts of documents or examples in batches that suit the device. Yield each with its rows."""
     sizes = numbers(pc.binary_length(table["text"]))
     # Rows that bring their own tokens never share a batch with rows that do not.
@@ -61,22 +61,22 @@ def chunks(pipeline: Pipeline, examples: pa.Table) -> Iterator[Chunk]:
     device = pipeline.device
     starts = numbers(examples["start"])
     ends = numbers(examples["end"])
-    for rows, passages in batches(pipeline, examples):
-        text_start = passages.texts.offsets[:-1]
+    for rows, text_batch in batches(pipeline, examples):
+        text_start = text_batch.texts.offsets[:-1]
         start = (text_start + device.put(starts[rows])).astype(np.int32)
         end = (text_start + device.put(ends[rows])).astype(np.int32)
-        first = device.xp.searchsorted(passages.end, start, side="right").astype(np.int64)
-        last = device.xp.searchsorted(passages.start, end).astype(np.int64) - 1
+        first = device.xp.searchsorted(text_batch.end, start, side="right").astype(np.int64)
+        last = device.xp.searchsorted(text_batch.start, end).astype(np.int64) - 1
         is_empty = device.get(last < first)
         if is_empty.any():
             raise _row_error(examples, rows.start + int(is_empty.argmax()), "there is no word at the marked place")
-        yield Chunk(rows, passages, passages.occurrences(device, first, last))
+        yield Chunk(rows, text_batch, text_batch.occurrences(device, first, last))
 
 
 def annotated(pipeline: Pipeline, examples: pa.Table, reach: int) -> Iterator[Chunk]:
     """Like `chunks`, with each occurrence parsed, and tagged as far as `reach` tokens to each side."""
     for chunk in chunks(pipeline, examples):
-        pipeline.annotate(chunk.passages, chunk.occurrences, reach)
+        pipeline.annotate(chunk.text_batch, chunk.occurrences, reach)
         yield chunk
 
 
@@ -146,13 +146,13 @@ def _places(
     """Each place where a spelling of a row's own lemma stands, with that row."""
     forms = Forms(pipeline, (form for spellings in sought.values() for form in spellings))
     own_forms = {(lemma, forms.number.get(form)) for lemma in sought for form in sought[lemma]}
-    for rows, passages in batches(pipeline, examples):
-        occurrences, phrase = forms.find(passages)
-        text = passages.text_of(pipeline.device, occurrences.first)
-        text_start = passages.texts.offsets[text]
-        starts = (passages.start[occurrences.first] - text_start).tolist()
-        ends = (passages.end[occurrences.last] - text_start).tolist()
-        places = map(_Place, starts, ends, is_in_capitals(passages, occurrences).tolist())
+    for rows, text_batch in batches(pipeline, examples):
+        occurrences, phrase = forms.find(text_batch)
+        text = text_batch.text_of(pipeline.device, occurrences.first)
+        text_start = text_batch.texts.offsets[text]
+        starts = (text_batch.start[occurrences.first] - text_start).tolist()
+        ends = (text_batch.end[occurrences.last] - text_start).tolist()
+        places = map(_Place, starts, ends, is_in_capitals(text_batch, occurrences).tolist())
         for row, form, place in zip((rows.start + text).tolist(), phrase.tolist(), places, strict=True):
             if (lemmas[row], form) in own_forms:
                 yield row, place

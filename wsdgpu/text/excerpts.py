@@ -7,23 +7,23 @@ from wsdgpu.core.arrays import arrow_numbers, arrow_strings, flat, numbers
 from wsdgpu.core.device import Array, Device
 from wsdgpu.core.schemas import EXAMPLES, GIVEN_TOKEN
 from wsdgpu.text.pipeline import surroundings
-from wsdgpu.text.tokenizer import Passages
+from wsdgpu.text.tokenizer import TextBatch
 from wsdgpu_kernels.text import matching
 from wsdgpu_kernels.text.annotated import Occurrences
 
 
-def owned(device: Device, passages: Passages, occurrences: Occurrences, documents: pa.Table) -> Array:
+def owned(device: Device, text_batch: TextBatch, occurrences: Occurrences, documents: pa.Table) -> Array:
     """Return whether each occurrence belongs to its piece of a document, and not to that piece's margins."""
-    text = passages.text_of(device, occurrences.first)
-    start = passages.start[occurrences.first] - passages.texts.offsets[text]
+    text = text_batch.text_of(device, occurrences.first)
+    start = text_batch.start[occurrences.first] - text_batch.texts.offsets[text]
     own_start = device.put(numbers(documents["own_start"]))[text]
     own_end = device.put(numbers(documents["own_end"]))[text]
     return (own_start <= start) & (start < own_end)
 
 
-def text_between(device: Device, passages: Passages, first: Array, last: Array) -> pa.Array:
+def text_between(device: Device, text_batch: TextBatch, first: Array, last: Array) -> pa.Array:
     """Return the strings that run from the tokens `first` to the tokens `last`, which they include."""
-    return bytes_between(device, passages.texts.data, passages.start[first], passages.end[last])
+    return bytes_between(device, text_batch.texts.data, text_batch.start[first], text_batch.end[last])
 
 
 def bytes_between(device: Device, data: Array, start: Array, stop: Array) -> pa.Array:
@@ -35,7 +35,7 @@ def bytes_between(device: Device, data: Array, start: Array, stop: Array) -> pa.
 
 
 def excerpts(
-    device: Device, passages: Passages, occurrences: Occurrences, documents: pa.Table, reach: int, most_bytes: int
+    device: Device, text_batch: TextBatch, occurrences: Occurrences, documents: pa.Table, reach: int, most_bytes: int
 ) -> tuple[pa.Table, Array]:
     """Cut out the whole sentences that lie within `reach` tokens of each occurrence.
 
@@ -43,31 +43,31 @@ def excerpts(
     those whose text has at most `most_bytes`.
     """
     near_start, near_stop = surroundings(device, occurrences, reach)
-    first = passages.sentence_start[passages.sentence_of(device, near_start)]
-    stop = passages.sentence_start[passages.sentence_of(device, near_stop - 1) + 1]
-    fits = passages.end[stop - 1] - passages.start[first] <= most_bytes
+    first = text_batch.sentence_start[text_batch.sentence_of(device, near_start)]
+    stop = text_batch.sentence_start[text_batch.sentence_of(device, near_stop - 1) + 1]
+    fits = text_batch.end[stop - 1] - text_batch.start[first] <= most_bytes
     first = first[fits]
     stop = stop[fits]
-    text_start = passages.start[first].astype(np.int64)
+    text_start = text_batch.start[first].astype(np.int64)
     if documents["tokens"].null_count == 0:
-        tokens = _given_tokens(device, passages, documents, first, stop)
+        tokens = _given_tokens(device, text_batch, documents, first, stop)
     else:
         tokens = pa.nulls(len(first), EXAMPLES.field("tokens").type)
     columns = {
-        "text": text_between(device, passages, first, stop - 1),
-        "start": arrow_numbers(device.get(passages.start[occurrences.first[fits]] - text_start)),
-        "end": arrow_numbers(device.get(passages.end[occurrences.last[fits]] - text_start)),
+        "text": text_between(device, text_batch, first, stop - 1),
+        "start": arrow_numbers(device.get(text_batch.start[occurrences.first[fits]] - text_start)),
+        "end": arrow_numbers(device.get(text_batch.end[occurrences.last[fits]] - text_start)),
         "tokens": tokens,
     }
     return pa.Table.from_arrays(list(columns.values()), list(columns)), fits
 
 
-def _given_tokens(device: Device, passages: Passages, documents: pa.Table, first: Array, stop: Array) -> pa.Array:
+def _given_tokens(device: Device, text_batch: TextBatch, documents: pa.Table, first: Array, stop: Array) -> pa.Array:
     """The input's own tokens in each of some ranges, with their places counted from the range's first byte."""
     chosen, excerpt = device.ranges(first, stop - first)
-    text_start = passages.start[first][excerpt]
-    start = arrow_numbers(device.get(passages.start[chosen] - text_start))
-    end = arrow_numbers(device.get(passages.end[chosen] - text_start))
+    text_start = text_batch.start[first][excerpt]
+    start = arrow_numbers(device.get(text_batch.start[chosen] - text_start))
+    end = arrow_numbers(device.get(text_batch.end[chosen] - text_start))
     given = flat(documents["tokens"]).flatten().take(arrow_numbers(device.get(chosen)))
     _, _, *other_fields = given.flatten()
     moved = pa.StructArray.from_arrays([start, end, *other_fields], fields=list(GIVEN_TOKEN))

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wsdgpu.core.arrays import flat, numbers, offsets_of
-from wsdgpu.text.tokenizer import Passages, Texts, Tokenizer
+from wsdgpu.text.tokenizer import TextBatch, Texts, Tokenizer
 from wsdgpu_kernels.text import tagset
 
 LEAST_PENN_SHARE = 0.9
@@ -79,7 +79,7 @@ def has_foreign_tags(lists: pa.ChunkedArray) -> bool:
     return bool(penn_tagged < LEAST_PENN_SHARE * tagged)
 
 
-def given_passages(tokenizer: Tokenizer, texts: Texts, lists: pa.ChunkedArray, tag_column: str | None) -> Passages:
+def given_text_batch(tokenizer: Tokenizer, texts: Texts, lists: pa.ChunkedArray, tag_column: str | None) -> TextBatch:
     """Return texts with the tokens that a column of lists of GIVEN_TOKEN gives them.
 
     `tag_column` is "xpos" or "upos". With None, the tags are left out, and so are the lemmas and relations.
@@ -94,11 +94,11 @@ def given_passages(tokenizer: Tokenizer, texts: Texts, lists: pa.ChunkedArray, t
     end = text_start + device.put(numbers(given.field("end")))
     opens = device.put(np.append(numbers(given.field("opens_sentence").cast(pa.uint8())), np.uint8(1)))
     opens[first_token] = 1
-    passages = tokenizer.assemble(texts, start, end, tokenizer.spell_whole(given.field("form")), first_token, opens)
+    text_batch = tokenizer.assemble(texts, start, end, tokenizer.spell_whole(given.field("form")), first_token, opens)
     if tag_column is None:
-        return passages
+        return text_batch
 
-    tokens = passages.tokens
+    tokens = text_batch.tokens
     lemmas = given.field("lemma")
     heads = _heads_within_texts(numbers(given.field("head")), counts)
     tag_number = _universal_tag if tag_column == "upos" else _penn_tag
@@ -106,8 +106,8 @@ def given_passages(tokenizer: Tokenizer, texts: Texts, lists: pa.ChunkedArray, t
     tokens.lemma[:] = tokenizer.spell_whole(pc.coalesce(lemmas, given.field("form"))).word
     tokens.head[:] = device.put(heads)
     tokens.relation[:] = device.put(_numbered(given.field("relation"), _relation_number) * (heads != 0))
-    passages.has_lemma = device.put(numbers(lemmas.is_valid().cast(pa.uint8())).view(np.bool_))
-    return passages
+    text_batch.has_lemma = device.put(numbers(lemmas.is_valid().cast(pa.uint8())).view(np.bool_))
+    return text_batch
 
 
 def _heads_within_texts(heads: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ from wsdgpu.text.given import has_foreign_tags
 from wsdgpu.text.inflection import regular_forms
 from wsdgpu.text.morphology import morphology
 from wsdgpu.text.pipeline import ENGLISH, NEUTRAL, UNIVERSAL, Pipeline
-from wsdgpu.text.words import POS_OF_USE, USES, Word, uses_of
+from wsdgpu.text.words import COARSE_TAGS, POS_OF_COARSE_TAG, Word, coarse_tags_of
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +62,7 @@ class _Key(NamedTuple):
     item: str  # only where there is no part of speech
 
 
-def plain(word: str) -> str:
+def normalize_word(word: str) -> str:
     """Return a word without the differences of letter case, spacing and accent encoding."""
     folded = unicodedata.normalize("NFC", word).casefold()
     return " ".join(folded.replace("_", " ").split())
@@ -80,7 +80,7 @@ def choose_pipeline(examples: pa.Table, language: str) -> str:
 
 def spellings_of(lemma: str, pipeline: Pipeline) -> set[str]:
     """Return what to look for in a text that is said to hold a word."""
-    lemma = plain(lemma)
+    lemma = normalize_word(lemma)
     if pipeline.name != ENGLISH:
         return {lemma}
     english = morphology()
@@ -140,20 +140,20 @@ def _coarse_tags(pipeline: Pipeline, examples: pa.Table) -> list[str]:
     if examples["pos"].null_count == examples["lemma"].null_count == 0:
         return ["-"] * len(examples)
     tags = []
-    for _, passages, occurrences in chunks(pipeline, examples):
-        pipeline.tag_ranges(passages, occurrences.first, occurrences.first + 1)
-        tags += [USES[number] for number in uses_of(pipeline.device, passages, occurrences).tolist()]
+    for _, text_batch, occurrences in chunks(pipeline, examples):
+        pipeline.tag_ranges(text_batch, occurrences.first, occurrences.first + 1)
+        tags += [COARSE_TAGS[number] for number in coarse_tags_of(pipeline.device, text_batch, occurrences).tolist()]
     return tags
 
 
 def _pos_of(coarse_tag: str) -> str:
-    return POS_OF_USE[USES.index(coarse_tag)]
+    return POS_OF_COARSE_TAG[COARSE_TAGS.index(coarse_tag)]
 
 
 def _lemma_of(pipeline: Pipeline, row: _Row) -> str:
     if row.lemma is not None or pipeline.name != ENGLISH or row.coarse_tag == "b":
-        return plain(row.lemma or row.form)
-    return morphology().lemma(plain(row.form), row.pos or _pos_of(row.coarse_tag))
+        return normalize_word(row.lemma or row.form)
+    return morphology().lemma(normalize_word(row.form), row.pos or _pos_of(row.coarse_tag))
 
 
 def _grouped(pipeline: Pipeline, rows: list[_Row]) -> dict[_Key, list[_Row]]:
@@ -223,7 +223,7 @@ def _warn_of_slips(words: list[Word]) -> None:
     for word in words:
         first_spelling: dict[str, str] = {}
         for sense in word.senses:
-            simplified = plain(unicodedata.normalize("NFKC", sense)).rstrip(".")
+            simplified = normalize_word(unicodedata.normalize("NFKC", sense)).rstrip(".")
             twin = first_spelling.setdefault(simplified, sense)
             if twin != sense:
                 log.warning("%r and %r count as two senses of %r. Is one a slip?", twin, sense, word.lemma)
@@ -240,7 +240,7 @@ def _describe(pipeline: Pipeline, key: _Key, rows: list[_Row]) -> Word:
         )
     capitals = _in_capitals(rows)
     pos = key.pos or _shown_pos(rows)
-    forms = _forms(pipeline, key.lemma, pos, {plain(row.form) for row in rows})
+    forms = _forms(pipeline, key.lemma, pos, {normalize_word(row.form) for row in rows})
     lemma = key.lemma.upper() if capitals else key.lemma
     name = key.item or (f"{lemma}.{key.pos}" if key.pos else lemma)
     return Word(name, lemma, pos, capitals, senses, forms)
@@ -248,7 +248,7 @@ def _describe(pipeline: Pipeline, key: _Key, rows: list[_Row]) -> Word:
 
 def _forms(pipeline: Pipeline, lemma: str, pos: str, seen: set[str]) -> dict[str, str]:
     """The value of `Word.forms`, given the forms that are seen in the examples."""
-    coarse_tags = {tag for tag in USES if not pos or _pos_of(tag) in pos + "-"}
+    coarse_tags = {tag for tag in COARSE_TAGS if not pos or _pos_of(tag) in pos + "-"}
     if pipeline.name != ENGLISH:
         spellings = {lemma, *seen} if pipeline.name == NEUTRAL else {lemma}
         return dict.fromkeys(sorted(spellings), "".join(sorted(coarse_tags)))
@@ -259,7 +259,7 @@ def _forms(pipeline: Pipeline, lemma: str, pos: str, seen: set[str]) -> dict[str
     forms = {}
     for form in sorted(spellings):
         # A phrase is what it is, whatever its first word is tagged as.
-        allowed = set(USES) if re.search(r"[ -]", form) else set(coarse_tags)
+        allowed = set(COARSE_TAGS) if re.search(r"[ -]", form) else set(coarse_tags)
         if english.is_also_base_verb(form):
             allowed.discard("v" if form == lemma else "b")
         forms[form] = "".join(sorted(allowed))

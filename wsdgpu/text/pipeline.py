@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from wsdgpu.core.device import Array, Device
 from wsdgpu.core.errors import WsdError
-from wsdgpu.text.given import given_passages
+from wsdgpu.text.given import given_text_batch
 from wsdgpu.text.lexicon import lexicon_entries, lexicon_forms, load_lexicon
 from wsdgpu.text.shipped import ENGLISH_WEIGHTS, shipped_array
-from wsdgpu.text.tokenizer import Passages, Texts, Tokenizer
+from wsdgpu.text.tokenizer import TextBatch, Texts, Tokenizer
 from wsdgpu_kernels.text import parser, tagger
 from wsdgpu_kernels.text.annotated import Occurrences, Tokens
 from wsdgpu_kernels.text.classifier import Sentences
@@ -39,7 +39,7 @@ class Pipeline:
         self.device = device
         self.tokenizer = Tokenizer(device)
 
-    def read(self, table: pa.Table) -> Passages:
+    def read(self, table: pa.Table) -> TextBatch:
         """Return the tokens and sentences of documents or examples that all bring their own tokens, or all do not.
 
         Raises WsdError if the pipeline is UNIVERSAL and they do not.
@@ -47,7 +47,7 @@ class Pipeline:
         texts = Texts.from_arrow(self.device, table["text"])
         if table["tokens"].null_count == 0:
             tag_column = {ENGLISH: "xpos", UNIVERSAL: "upos"}.get(self.name)
-            return given_passages(self.tokenizer, texts, table["tokens"], tag_column)
+            return given_text_batch(self.tokenizer, texts, table["tokens"], tag_column)
         if self.name == UNIVERSAL:
             raise WsdError(
                 "a model that learns from CoNLL-U's universal tags reads only CoNLL-U. "
@@ -55,13 +55,13 @@ class Pipeline:
             )
         return self.tokenizer.tokenize(texts)
 
-    def tag(self, passages: Passages, start: Array, stop: Array) -> None:
+    def tag(self, text_batch: TextBatch, start: Array, stop: Array) -> None:
         """Tag and lemmatize the whole sentences that overlap some ranges of tokens."""
         if self.name == ENGLISH:
-            starts, stops = self._sentences(passages, start, stop)
-            self._tag(passages, starts, stops, until=stops)
+            starts, stops = self._sentences(text_batch, start, stop)
+            self._tag(text_batch, starts, stops, until=stops)
 
-    def tag_ranges(self, passages: Passages, start: Array, stop: Array) -> None:
+    def tag_ranges(self, text_batch: TextBatch, start: Array, stop: Array) -> None:
         """Tag and lemmatize some ranges of tokens, and no more of their sentences than that takes.
 
         The tagger goes from left to right, so it can leave a sentence at the last token that is wanted.
@@ -69,37 +69,37 @@ class Pipeline:
         if self.name != ENGLISH or not len(start):
             return
         xp = self.device.xp
-        starts, stops = self._sentences(passages, start, stop)
+        starts, stops = self._sentences(text_batch, start, stop)
         # A sentence is left where its last range ends, unless some range goes on past the sentence.
         range_stops = xp.sort(stop)
         begun = xp.searchsorted(xp.sort(start), stops)
         ended = xp.searchsorted(range_stops, stops, side="right")
-        self._tag(passages, starts, stops, until=xp.where(begun > ended, stops, range_stops[ended - 1]))
+        self._tag(text_batch, starts, stops, until=xp.where(begun > ended, stops, range_stops[ended - 1]))
 
-    def parse(self, passages: Passages, occurrences: Occurrences) -> None:
+    def parse(self, text_batch: TextBatch, occurrences: Occurrences) -> None:
         """Find the heads and dependents of occurrences whose sentences are tagged already."""
         if self.name != ENGLISH:
             return
         first = occurrences.first
         stop = occurrences.last + 1
-        wanted = self.device.xp.zeros(len(passages.start), np.uint8)
+        wanted = self.device.xp.zeros(len(text_batch.start), np.uint8)
         wanted[self.device.ranges(first, stop - first)[0]] = 1
-        self._parse(passages, *self._sentences(passages, first, stop), wanted)
+        self._parse(text_batch, *self._sentences(text_batch, first, stop), wanted)
 
-    def annotate(self, passages: Passages, occurrences: Occurrences, reach: int) -> None:
+    def annotate(self, text_batch: TextBatch, occurrences: Occurrences, reach: int) -> None:
         """Tag and parse what features need of occurrences: their sentences, and the tags `reach` tokens around."""
         start, stop = surroundings(self.device, occurrences, reach)
-        self.tag_ranges(passages, start, self.device.xp.maximum(stop, occurrences.sentence_stop))
-        self.parse(passages, occurrences)
+        self.tag_ranges(text_batch, start, self.device.xp.maximum(stop, occurrences.sentence_stop))
+        self.parse(text_batch, occurrences)
 
-    def annotate_all(self, passages: Passages) -> None:
+    def annotate_all(self, text_batch: TextBatch) -> None:
         """Tag and parse every sentence."""
         if self.name != ENGLISH:
             return
-        starts = passages.sentence_start[:-1]
-        stops = passages.sentence_start[1:]
-        self._tag(passages, starts, stops, until=stops)
-        self._parse(passages, starts, stops, self.device.xp.ones(len(passages.start), np.uint8))
+        starts = text_batch.sentence_start[:-1]
+        stops = text_batch.sentence_start[1:]
+        self._tag(text_batch, starts, stops, until=stops)
+        self._parse(text_batch, starts, stops, self.device.xp.ones(len(text_batch.start), np.uint8))
 
     @cached_property
     def lexicon(self) -> tagger.Lexicon:
@@ -114,30 +114,30 @@ class Pipeline:
     def _parser_weights(self) -> Array:
         return self.device.put_aligned(shipped_array(ENGLISH, "parser").view(np.int64))
 
-    def _tag(self, passages: Passages, starts: Array, stops: Array, until: Array) -> None:
-        tokens = passages.tokens
-        is_given = passages.has_lemma
+    def _tag(self, text_batch: TextBatch, starts: Array, stops: Array, until: Array) -> None:
+        tokens = text_batch.tokens
+        is_given = text_batch.has_lemma
         given_lemmas = None if is_given is None else tokens.lemma[is_given]
         run_tagger(self.device, tokens, starts, stops, until, self.lexicon, self._tagger_weights)
         if is_given is not None:
             tokens.lemma[is_given] = given_lemmas
 
-    def _parse(self, passages: Passages, starts: Array, stops: Array, wanted: Array) -> None:
-        if passages.has_lemma is not None:
+    def _parse(self, text_batch: TextBatch, starts: Array, stops: Array, wanted: Array) -> None:
+        if text_batch.has_lemma is not None:
             # A sentence that came with a parse keeps it.
-            arcs_before = self.device.offsets(passages.tokens.head != 0)
+            arcs_before = self.device.offsets(text_batch.tokens.head != 0)
             unparsed = arcs_before[starts] == arcs_before[stops]
             starts = starts[unparsed]
             stops = stops[unparsed]
-        run_parser(self.device, passages.tokens, starts, stops, wanted, self._parser_weights)
+        run_parser(self.device, text_batch.tokens, starts, stops, wanted, self._parser_weights)
 
-    def _sentences(self, passages: Passages, start: Array, stop: Array) -> tuple[Array, Array]:
+    def _sentences(self, text_batch: TextBatch, start: Array, stop: Array) -> tuple[Array, Array]:
         """The starts and stops of the sentences that overlap some ranges of tokens, in order and each once."""
         if not len(start):
             return start, stop
         xp = self.device.xp
-        edges = passages.sentence_start
-        opened = xp.bincount(passages.sentence_of(self.device, start), minlength=len(edges))
+        edges = text_batch.sentence_start
+        opened = xp.bincount(text_batch.sentence_of(self.device, start), minlength=len(edges))
         closed = xp.bincount(xp.searchsorted(edges, stop), minlength=len(edges))
         overlapped = xp.flatnonzero(xp.cumsum(opened - closed))
         return edges[overlapped], edges[overlapped + 1]

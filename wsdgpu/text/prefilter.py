@@ -86,10 +86,10 @@ class Prefilter:
 def _first_tokens(tokenizer: Tokenizer, spellings: Iterable[str]) -> set[str]:
     """The folded characters that each spelling's first token is compared by. Punctuation gives an empty string."""
     device = tokenizer.device
-    passages = tokenizer.tokenize(Texts.from_arrow(device, strings(set(spellings))))
-    first = passages.first_token[:-1][passages.first_token[:-1] < passages.first_token[1:]]
-    tokens = bytes_between(device, passages.texts.data, passages.start[first], passages.end[first]).to_pylist()
-    are_words = (passages.tokens.shape[first] & KIND <= IDEOGRAPH).tolist()
+    text_batch = tokenizer.tokenize(Texts.from_arrow(device, strings(set(spellings))))
+    first = text_batch.first_token[:-1][text_batch.first_token[:-1] < text_batch.first_token[1:]]
+    tokens = bytes_between(device, text_batch.texts.data, text_batch.start[first], text_batch.end[first]).to_pylist()
+    are_words = (text_batch.tokens.shape[first] & KIND <= IDEOGRAPH).tolist()
     return {folded(token).rstrip(".") if is_word else "" for token, is_word in zip(tokens, are_words, strict=True)}
 
 

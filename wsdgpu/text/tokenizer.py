@@ -34,7 +34,7 @@ class Texts(NamedTuple):
 
 
 @dataclass
-class Passages:
+class TextBatch:
     """A batch of texts with all that is known of their tokens. Tokens are numbered through the whole batch."""
 
     texts: Texts
@@ -71,15 +71,15 @@ class Tokenizer:
         self.alphabet = tokens.Alphabet(*map(device.put, shipped_alphabet()))
         self._byte_pairs = device.put(byte_pairs())
 
-    def tokenize(self, texts: Texts) -> Passages:
+    def tokenize(self, texts: Texts) -> TextBatch:
         """Return the tokens and sentences of some texts, with no tags yet."""
         start, end, first_token = self.split(texts)
         return self.with_sentences(texts, start, end, self.spell(texts.data, start, end), first_token)
 
     def with_sentences(
         self, texts: Texts, start: Array, end: Array, spellings: Spellings, first_token: Array
-    ) -> Passages:
-        """Return untagged passages of tokens that are known already, and find their sentences."""
+    ) -> TextBatch:
+        """Return an untagged batch of tokens that are known already, and find its sentences."""
         xp = self.device.xp
         opens_text = xp.zeros(len(start) + 1, np.uint8)
         opens_text[first_token] = 1
@@ -89,8 +89,8 @@ class Tokenizer:
 
     def assemble(
         self, texts: Texts, start: Array, end: Array, spellings: Spellings, first_token: Array, opens: Array
-    ) -> Passages:
-        """Return untagged passages of tokens that are known already, with their run-on sentences cut.
+    ) -> TextBatch:
+        """Return an untagged batch of tokens that are known already, with its run-on sentences cut.
 
         `opens` is 1 for each token that opens a sentence, and has one more 1 at its end.
         """
@@ -103,7 +103,7 @@ class Tokenizer:
             head=xp.zeros(count, np.int32),
             relation=xp.zeros(count, np.uint8),
         )
-        return Passages(texts, start, end, columns, first_token, self._sentence_starts(spellings.word, opens))
+        return TextBatch(texts, start, end, columns, first_token, self._sentence_starts(spellings.word, opens))
 
     def split(self, texts: Texts) -> tuple[Array, Array, Array]:
         """Return the byte at which each token starts, that at which it ends, and each text's first token."""

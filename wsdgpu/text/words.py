@@ -9,16 +9,16 @@ import numpy as np
 from wsdgpu.core.arrays import lookup_table, strings
 from wsdgpu.core.device import Array, Device
 from wsdgpu.text.pipeline import UNIVERSAL, Pipeline
-from wsdgpu.text.tokenizer import Passages, Texts
+from wsdgpu.text.tokenizer import TextBatch, Texts
 from wsdgpu_kernels.text import matching, tagset
 from wsdgpu_kernels.text.annotated import Occurrences
 from wsdgpu_kernels.text.tokens import CAPITALS
 
 # The coarse tags: untagged, noun, base verb, inflected verb, adjective, adverb, and anything else.
-USES = "-nbvarx"
-POS_OF_USE = "-nvvarx"
+COARSE_TAGS = "-nbvarx"
+POS_OF_COARSE_TAG = "-nvvarx"
 _FIRST_TAG_OF_EACH = [tagset.UNTAGGED, tagset.NN, tagset.VB, tagset.VBD, tagset.JJ, tagset.RB, tagset.IN]
-USE_OF_TAG = np.searchsorted(_FIRST_TAG_OF_EACH, np.arange(len(tagset.TAGS)), side="right") - 1
+COARSE_TAG_OF_TAG = np.searchsorted(_FIRST_TAG_OF_EACH, np.arange(len(tagset.TAGS)), side="right") - 1
 
 NO_WORD = -1
 LONGEST_PHRASE = 32  # in tokens
@@ -38,14 +38,14 @@ class Word:
     forms: dict[str, str]  # the spellings that match, each with the coarse tags under which it does
 
 
-def uses_of(device: Device, passages: Passages, occurrences: Occurrences) -> Array:
-    """Return the coarse tag of each tagged occurrence, as its place in USES."""
-    return device.put(USE_OF_TAG)[passages.tokens.tag[occurrences.first]]
+def coarse_tags_of(device: Device, text_batch: TextBatch, occurrences: Occurrences) -> Array:
+    """Return the coarse tag of each tagged occurrence, as its place in COARSE_TAGS."""
+    return device.put(COARSE_TAG_OF_TAG)[text_batch.tokens.tag[occurrences.first]]
 
 
-def is_in_capitals(passages: Passages, occurrences: Occurrences) -> Array:
+def is_in_capitals(text_batch: TextBatch, occurrences: Occurrences) -> Array:
     """Return whether each occurrence begins with a token that has capitals and no lower-case letter."""
-    return passages.tokens.shape[occurrences.first] & CAPITALS != 0
+    return text_batch.tokens.shape[occurrences.first] & CAPITALS != 0
 
 
 class Candidates(NamedTuple):
@@ -70,12 +70,12 @@ class Forms:
         self.pipeline = pipeline
         device = pipeline.device
         distinct = sorted(set(spellings))
-        passages = pipeline.tokenizer.tokenize(Texts.from_arrow(device, strings(distinct)))
-        token_keys = device.xp.empty(len(passages.start), np.int64)
-        device.run(matching.chain, len(distinct), passages.first_token, passages.tokens.word, token_keys)
+        text_batch = pipeline.tokenizer.tokenize(Texts.from_arrow(device, strings(distinct)))
+        token_keys = device.xp.empty(len(text_batch.start), np.int64)
+        device.run(matching.chain, len(distinct), text_batch.first_token, text_batch.tokens.word, token_keys)
         keys, phrase_of_token = np.unique(device.get(token_keys), return_inverse=True)
 
-        first_token = device.get(passages.first_token)
+        first_token = device.get(text_batch.first_token)
         lengths = np.diff(first_token)
         usable = np.flatnonzero((lengths > 0) & (lengths <= LONGEST_PHRASE))
         last_tokens = first_token[usable + 1] - 1
@@ -90,18 +90,18 @@ class Forms:
         slots = lookup_table(device, device_keys, spare=SLOTS_PER_PHRASE)
         self._phrases = matching.Phrases(slots, device_keys, device.put(flags))
 
-    def find(self, passages: Passages) -> Candidates:
+    def find(self, text_batch: TextBatch) -> Candidates:
         """Return the longest form that starts at each token, in order. The UNIVERSAL pipeline compares lemmas."""
         device = self.pipeline.device
         xp = device.xp
-        words = passages.tokens.lemma if self.pipeline.name == UNIVERSAL else passages.tokens.word
+        words = text_batch.tokens.lemma if self.pipeline.name == UNIVERSAL else text_batch.tokens.word
         phrase = xp.empty(len(words), np.int32)
         length = xp.zeros(len(words), np.uint8)
-        sentence_start = passages.sentence_start
+        sentence_start = text_batch.sentence_start
         device.run(matching.match, len(sentence_start) - 1, sentence_start, words, self._phrases, phrase, length)
         first = xp.flatnonzero(length != 0)
         last = first + length[first] - 1
-        return Candidates(passages.occurrences(device, first, last), phrase[first])
+        return Candidates(text_batch.occurrences(device, first, last), phrase[first])
 
 
 class _Claim(NamedTuple):
@@ -133,15 +133,15 @@ class Matcher:
 
     def __init__(self, pipeline: Pipeline, words: Sequence[Word]) -> None:
         self.forms = Forms(pipeline, (form for word in words for form in word.forms))
-        table = np.full((self.forms.count, 2, len(USES)), NO_WORD, np.int32)
+        table = np.full((self.forms.count, 2, len(COARSE_TAGS)), NO_WORD, np.int32)
         for claim in sorted(_claims(words)):
             if claim.form in self.forms.number:
                 cases = 1 if claim.capitals else slice(None)
-                table[self.forms.number[claim.form], cases, USES.index(claim.coarse_tag)] = claim.word
+                table[self.forms.number[claim.form], cases, COARSE_TAGS.index(claim.coarse_tag)] = claim.word
         self.table = pipeline.device.put(table)
 
-    def resolve(self, passages: Passages, candidates: Candidates) -> Array:
+    def resolve(self, text_batch: TextBatch, candidates: Candidates) -> Array:
         """Return the word of each tagged candidate, or NO_WORD."""
-        case = is_in_capitals(passages, candidates.occurrences).astype(np.int64)
-        coarse_tag = uses_of(self.forms.pipeline.device, passages, candidates.occurrences)
+        case = is_in_capitals(text_batch, candidates.occurrences).astype(np.int64)
+        coarse_tag = coarse_tags_of(self.forms.pipeline.device, text_batch, candidates.occurrences)
         return self.table[candidates.phrase, case, coarse_tag].astype(np.int64)

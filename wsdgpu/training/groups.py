@@ -75,12 +75,12 @@ def linear_batch(pipeline: Pipeline, group: Group, settings: Settings, watch: St
     symbol_parts = []
     dense = device.xp.empty((len(group.examples), group.dense.width), np.float32)
     with watch.stage("annotate"):
-        for span, passages, occurrences in annotated(pipeline, group.examples, sparse.REACH):
+        for span, text_batch, occurrences in annotated(pipeline, group.examples, sparse.REACH):
             with watch.stage("features"):
-                hashed_parts.append(sparse.close_up(device, sparse.extract(device, passages, occurrences)))
-                dense[span] = group.dense(passages, occurrences)
+                hashed_parts.append(sparse.close_up(device, sparse.extract(device, text_batch, occurrences)))
+                dense[span] = group.dense(text_batch, occurrences)
                 if needs_symbols:
-                    symbol_parts.append(symbolic.extract(device, passages, occurrences))
+                    symbol_parts.append(symbolic.extract(device, text_batch, occurrences))
     with watch.stage("features"):
         rows = sparse.number_columns(device, hashed_parts, device.put(group.labels.first_row))
         if not needs_symbols:

@@ -20,7 +20,7 @@ from wsdgpu.text.excerpts import excerpts, owned
 from wsdgpu.text.inventory import Inventory
 from wsdgpu.text.pipeline import Pipeline
 from wsdgpu.text.prefilter import Prefilter
-from wsdgpu.text.tokenizer import Passages
+from wsdgpu.text.tokenizer import TextBatch
 from wsdgpu.text.words import NO_WORD, Candidates, Matcher
 from wsdgpu_kernels.text import matching
 
@@ -93,27 +93,29 @@ class _Sampler:
         limits = self.device.put(np.append(word_limits, -LAST_PRIORITY))  # The last serves NO_WORD.
         documents = self.prefilter.narrow(documents)
         parts = batches(self.pipeline, documents)
-        return [self._sample(documents[rows], passages, limits) for rows, passages in parts]
+        return [self._sample(documents[rows], text_batch, limits) for rows, text_batch in parts]
 
-    def _sample(self, documents: pa.Table, passages: Passages, limits: Array) -> _Sample:
+    def _sample(self, documents: pa.Table, text_batch: TextBatch, limits: Array) -> _Sample:
         device = self.device
         xp = device.xp
-        found = self.matcher.forms.find(passages)
-        fingerprints = self._fingerprints(passages, found)
+        found = self.matcher.forms.find(text_batch)
+        fingerprints = self._fingerprints(text_batch, found)
         priority = self._mixed(fingerprints[:, matching.WHOLE], self.salt)
 
         # Only the tag tells which word a form is, but most priorities are too high for every word that it can be.
         loosest_limit = limits[self.matcher.table[found.phrase]].max(axis=(1, 2))
-        is_own = owned(device, passages, found.occurrences, documents)
+        is_own = owned(device, text_batch, found.occurrences, documents)
         to_tag = xp.flatnonzero((priority < loosest_limit) & is_own)
         found = found.take(to_tag)
-        self.pipeline.tag_ranges(passages, found.occurrences.first, found.occurrences.first + 1)
-        word = self.matcher.resolve(passages, found)
+        self.pipeline.tag_ranges(text_batch, found.occurrences.first, found.occurrences.first + 1)
+        word = self.matcher.resolve(text_batch, found)
 
         priority = priority[to_tag]
         kept = xp.flatnonzero((priority < limits[word]) & (word != NO_WORD))
         kept = kept[self._is_new(fingerprints[to_tag[kept]], word[kept])]
-        examples, fits = excerpts(device, passages, found.occurrences.take(kept), documents, REACH, MOST_CONTEXT_BYTES)
+        examples, fits = excerpts(
+            device, text_batch, found.occurrences.take(kept), documents, REACH, MOST_CONTEXT_BYTES
+        )
         kept = kept[fits]
         # This copy moves the text to Arrow's allocator, which holds much memory at less cost than NumPy's.
         sample = _Sample(examples, device.get(word[kept]), device.get(priority[kept]))
@@ -125,15 +127,15 @@ class _Sampler:
         first_example = self.device.put(inventory.first_example)
         fingerprints = [xp.full(1, LAST_PRIORITY, np.int64)]
         # A word's labeled contexts are kept from its own pool only, so that no pool depends on the other words.
-        for rows, passages in batches(self.pipeline, inventory.examples):
-            found = self.matcher.forms.find(passages)
-            row = rows.start + passages.text_of(self.device, found.occurrences.first)
+        for rows, text_batch in batches(self.pipeline, inventory.examples):
+            found = self.matcher.forms.find(text_batch)
+            row = rows.start + text_batch.text_of(self.device, found.occurrences.first)
             word = xp.searchsorted(first_example, row, side="right") - 1
-            fingerprints.append(self._for_words(self._fingerprints(passages, found), word).ravel())
+            fingerprints.append(self._for_words(self._fingerprints(text_batch, found), word).ravel())
         for table in excluded:
-            for _, passages in batches(self.pipeline, table):
-                found = self.matcher.forms.find(passages)
-                fingerprints.append(self._fingerprints(passages, found).ravel())
+            for _, text_batch in batches(self.pipeline, table):
+                found = self.matcher.forms.find(text_batch)
+                fingerprints.append(self._fingerprints(text_batch, found).ravel())
         return xp.sort(xp.concatenate(fingerprints))
 
     def _is_new(self, fingerprints: Array, word: Array) -> Array:
@@ -147,9 +149,9 @@ class _Sampler:
         is_new[suspects[is_excluded] // sought.shape[1]] = False
         return is_new
 
-    def _fingerprints(self, passages: Passages, found: Candidates) -> Array:
+    def _fingerprints(self, text_batch: TextBatch, found: Candidates) -> Array:
         fingerprints = self.device.xp.empty((len(found.phrase), 3), np.int64)
-        self.device.run(matching.fingerprint, len(fingerprints), passages.tokens, found.occurrences, fingerprints)
+        self.device.run(matching.fingerprint, len(fingerprints), text_batch.tokens, found.occurrences, fingerprints)
         return fingerprints
 
     def _for_words(self, fingerprints: Array, word: Array) -> Array:

@@ -19,11 +19,11 @@ from wsdgpu_kernels.features.symbols import NAMES
 
 
 def keys_of(pipeline, table, kinds):
-    for _, passages, occurrences in annotated(pipeline, table, sparse.REACH):
+    for _, text_batch, occurrences in annotated(pipeline, table, sparse.REACH):
         if kinds is sparse_templates:
-            yield sparse.close_up(pipeline.device, sparse.extract(pipeline.device, passages, occurrences)).keys
+            yield sparse.close_up(pipeline.device, sparse.extract(pipeline.device, text_batch, occurrences)).keys
         else:
-            values = symbolic.extract(pipeline.device, passages, occurrences)
+            values = symbolic.extract(pipeline.device, text_batch, occurrences)
             yield symbol_keys(np.arange(len(NAMES)), values)[values != 0]
 
 
@@ -43,10 +43,10 @@ def marked(*texts):
 @pytest.mark.parametrize("kinds", [sparse_templates, symbol_templates])
 def test_every_feature_of_every_token_is_recognized(cpu, kinds, name):
     text = prose(1, 8) + sample.UNLABELED.read_text()[:900]
-    passages = tokenized(Pipeline(name, cpu), [text])
-    count = len(passages.start)
+    text_batch = tokenized(Pipeline(name, cpu), [text])
+    count = len(text_batch.start)
     none = pa.nulls(count, EXAMPLES.field("tokens").type)
-    table = pa.table({"text": [text] * count, "start": passages.start, "end": passages.end, "tokens": none})
+    table = pa.table({"text": [text] * count, "start": text_batch.start, "end": text_batch.end, "tokens": none})
     assert len(worded(cpu, table, kinds, name)) > 500
 
 

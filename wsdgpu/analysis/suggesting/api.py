@@ -112,8 +112,8 @@ def _earlier_suggestions(labeled: Any, reading: Reading) -> pa.Table:
 def _sentences(pipeline: Pipeline, examples: pa.Table) -> pa.Table:
     """Each example cut to its own sentence. Occurrences in the rest of its context are still free to be suggested."""
     parts = [
-        excerpts(pipeline.device, passages, occurrences, examples[rows], 0, MOST_BATCH_BYTES)[0]
-        for rows, passages, occurrences in chunks(pipeline, examples)
+        excerpts(pipeline.device, text_batch, occurrences, examples[rows], 0, MOST_BATCH_BYTES)[0]
+        for rows, text_batch, occurrences in chunks(pipeline, examples)
     ]
     return pa.concat_tables(parts) if parts else examples
 

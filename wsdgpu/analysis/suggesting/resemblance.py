@@ -56,7 +56,7 @@ def resemblances(pipeline: Pipeline, group: Group) -> list[Resemblance]:
 def _word_pairs(pipeline: Pipeline, chunk: Chunk) -> np.ndarray:
     """A row of hashes for each occurrence. Letter case and punctuation do not count, and all numbers are one word."""
     get = pipeline.device.get
-    tokens = chunk.passages.tokens
+    tokens = chunk.text_batch.tokens
     occurrences = chunk.occurrences
     shape = get(tokens.shape)
     kept = np.flatnonzero(shape & KIND <= IDEOGRAPH)

@@ -74,11 +74,11 @@ def _naming(word: Word, labeled: pa.Table) -> tuple[str, str, str]:
 def _texts(pipeline: Pipeline, examples: pa.Table) -> list[tuple[Parts, Parts]]:
     """The sentence of each example, and its whole context."""
     texts = []
-    for rows, passages, found in chunks(pipeline, examples):
-        start, end = passages.start, passages.end
+    for rows, text_batch, found in chunks(pipeline, examples):
+        start, end = text_batch.start, text_batch.end
         edges = start[found.sentence_start], start[found.first], end[found.last], end[found.sentence_stop - 1]
         wholes = examples["text"][rows].cast(pa.large_binary()).to_pylist()
-        within_text = [(edge - passages.texts.offsets[:-1]).tolist() for edge in edges]
+        within_text = [(edge - text_batch.texts.offsets[:-1]).tolist() for edge in edges]
         for text, sentence_start, word_start, word_end, sentence_end in zip(wholes, *within_text, strict=True):
             word = _tidy(text[word_start:word_end])
             sentence = _tidy(text[sentence_start:word_start]), word, _tidy(text[word_end:sentence_end])

@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from wsdgpu.core.arrays import offsets_of
 from wsdgpu.core.errors import WsdError
-from wsdgpu.text.inventory import Inventory, plain, spellings_of, take_inventory
+from wsdgpu.text.inventory import Inventory, normalize_word, spellings_of, take_inventory
 from wsdgpu.text.morphology import morphology
 from wsdgpu.text.pipeline import ENGLISH, Pipeline
-from wsdgpu.text.words import POS_OF_USE, USES, Word
+from wsdgpu.text.words import COARSE_TAGS, POS_OF_COARSE_TAG, Word
 
 # A new word has this one sense, since a batch has no room for a word with none.
 NO_SENSES = ("",)
@@ -37,14 +37,14 @@ def wanted_inventory(pipeline: Pipeline, examples: pa.Table, names: Sequence[str
 
 
 def _is_meant(new: Word, word: Word) -> bool:
-    return plain(new.lemma) == plain(word.lemma) and (new.pos in word.pos or not word.pos)
+    return normalize_word(new.lemma) == normalize_word(word.lemma) and (new.pos in word.pos or not word.pos)
 
 
 def _new_word(pipeline: Pipeline, name: str) -> Word:
     """From a name such as `bank`, `bank.n`, `interest rate` or `US`."""
     with_pos = re.fullmatch(r"(.+)\.([nvar])", name.strip())
     typed, pos = with_pos.groups() if with_pos else (name, "")
-    lemma = plain(typed)
+    lemma = normalize_word(typed)
     capitals = typed.isupper() and len(typed) > 1
     if not any(map(str.isalnum, lemma)) or not lemma.isprintable():
         raise WsdError(f"{name!r} is not a word. Give one such as bank, bank.n or 'interest rate'")
@@ -52,6 +52,10 @@ def _new_word(pipeline: Pipeline, name: str) -> Word:
     spellings = morphology().forms(lemma, pos) if by_pos else sorted(spellings_of(lemma, pipeline))
     # A phrase is what it is, whatever its first word is tagged as.
     is_any = not pos or re.search("[ -]", lemma)
-    uses = "".join(use for use, its_pos in zip(USES, POS_OF_USE, strict=True) if is_any or its_pos in pos + "-")
+    coarse_tags = "".join(
+        tag for tag, its_pos in zip(COARSE_TAGS, POS_OF_COARSE_TAG, strict=True) if is_any or its_pos in pos + "-"
+    )
     lemma = lemma.upper() if capitals else lemma
-    return Word(f"{lemma}.{pos}" if pos else lemma, lemma, pos, capitals, NO_SENSES, dict.fromkeys(spellings, uses))
+    return Word(
+        f"{lemma}.{pos}" if pos else lemma, lemma, pos, capitals, NO_SENSES, dict.fromkeys(spellings, coarse_tags)
+    )

@@ -18,7 +18,7 @@ from wsdgpu.lexicon.sense_index import SenseIndex
 from wsdgpu.lexicon.wordnet import WordNet
 from wsdgpu.models.shared_experts import NEAR_SIZE, short_keys
 from wsdgpu.text.examples import chunks
-from wsdgpu.text.tokenizer import Passages, Texts, characters_before
+from wsdgpu.text.tokenizer import TextBatch, Texts, characters_before
 from wsdgpu_kernels.text.annotated import Occurrences
 
 # In place of the number of a tagged text, for a row that is from elsewhere.
@@ -56,7 +56,7 @@ class Rows(NamedTuple):
 class TaggedBatch(NamedTuple):
     """Some tagged texts on the device, and their instances."""
 
-    passages: Passages
+    text_batch: TextBatch
     occurrences: Occurrences
     senses: np.ndarray  # (instances, 2), as in `Rows`
     origin: np.ndarray  # the number of each instance's text
@@ -73,9 +73,9 @@ class RowMaker:
 
     def tagged(self, texts: Sequence[TaggedText]) -> Iterator[Rows]:
         """Yield the tagged words, and the untagged ones beside them. Raises WsdError as `tagged_batches` does."""
-        for passages, tagged, senses, origin in tagged_batches(self.finder, self.index, texts):
-            found, word = self.finder.find(passages)
-            yield from self._labeled_and_neighbors(passages, tagged, senses, origin, found, self.device.get(word))
+        for text_batch, tagged, senses, origin in tagged_batches(self.finder, self.index, texts):
+            found, word = self.finder.find(text_batch)
+            yield from self._labeled_and_neighbors(text_batch, tagged, senses, origin, found, self.device.get(word))
 
     def examples(self, wordnet: WordNet, synset_of_sense: np.ndarray) -> Iterator[Rows]:
         """Yield the words of WordNet's examples. In a synset's example, a word that has that synset has that sense."""
@@ -87,10 +87,10 @@ class RowMaker:
         sense_of = {pair: sense for sense, pair in enumerate(word_and_synset)}
         # The tagger often misjudges such short phrases, so any part of speech will do.
         same_lemma = index.words_named(index.lemmas)
-        for span, passages in _tokenized(self.finder, texts):
-            found, word = self.finder.find(passages)
+        for span, text_batch in _tokenized(self.finder, texts):
+            found, word = self.finder.find(text_batch)
             word = device.get(word)
-            synsets = synset_of_example[span][device.get(passages.text_of(device, found.first))]
+            synsets = synset_of_example[span][device.get(text_batch.text_of(device, found.first))]
             sense = np.full(len(word), UNLABELED)
             for row, (words, synset) in enumerate(zip(same_lemma[word].tolist(), synsets.tolist(), strict=True)):
                 sense[row] = max(sense_of.get((one, synset), UNLABELED) for one in words)
@@ -98,20 +98,20 @@ class RowMaker:
             labeled = found.take(device.put(is_labeled))
             senses = np.repeat(sense[is_labeled, None], 2, axis=1)
             origin = np.full(len(senses), WORDNET_EXAMPLE)
-            yield from self._labeled_and_neighbors(passages, labeled, senses, origin, found, word)
+            yield from self._labeled_and_neighbors(text_batch, labeled, senses, origin, found, word)
 
     def raw(self, sentences: pa.Table) -> Iterator[Rows]:
         """Yield the ambiguous words within the spans of a table of examples."""
         get = self.device.get
-        for _, passages, spans in chunks(self.finder.pipeline, sentences):
-            found, word = self.finder.find(passages)
-            span = spans.take(passages.text_of(self.device, found.first))
+        for _, text_batch, spans in chunks(self.finder.pipeline, sentences):
+            found, word = self.finder.find(text_batch)
+            span = spans.take(text_batch.text_of(self.device, found.first))
             is_inside = get((span.first <= found.first) & (found.last <= span.last))
-            yield self._unlabeled(passages, found, get(word), is_inside, np.full(len(word), RAW_TEXT))
+            yield self._unlabeled(text_batch, found, get(word), is_inside, np.full(len(word), RAW_TEXT))
 
     def _labeled_and_neighbors(
         self,
-        passages: Passages,
+        text_batch: TextBatch,
         labeled: Occurrences,
         senses: np.ndarray,
         origin: np.ndarray,
@@ -121,32 +121,32 @@ class RowMaker:
         """The teacher reads the sentence of an ambiguous labeled word anyway, so it labels the rest at no cost."""
         get = self.device.get
         word = self.index.word_of_sense[senses[:, 0]]
-        yield self._rows(passages, labeled, word, senses, origin)
+        yield self._rows(text_batch, labeled, word, senses, origin)
 
-        is_taken = np.zeros(len(passages.start), bool)
+        is_taken = np.zeros(len(text_batch.start), bool)
         is_taken[get(self.device.ranges(labeled.first, labeled.last + 1 - labeled.first)[0])] = True
         is_free = ~is_taken[get(found.first)] & ~is_taken[get(found.last)]
         is_ambiguous = self.index.sense_counts[word] > 1
-        origin_at = np.full(len(passages.start), RAW_TEXT)  # at the first token of each sentence that is read
+        origin_at = np.full(len(text_batch.start), RAW_TEXT)  # at the first token of each sentence that is read
         origin_at[get(labeled.sentence_start)[is_ambiguous]] = origin[is_ambiguous]
         found_origin = origin_at[get(found.sentence_start)]
-        yield self._unlabeled(passages, found, found_word, is_free & (found_origin != RAW_TEXT), found_origin)
+        yield self._unlabeled(text_batch, found, found_word, is_free & (found_origin != RAW_TEXT), found_origin)
 
     def _unlabeled(
-        self, passages: Passages, found: Occurrences, word: np.ndarray, is_wanted: np.ndarray, origin: np.ndarray
+        self, text_batch: TextBatch, found: Occurrences, word: np.ndarray, is_wanted: np.ndarray, origin: np.ndarray
     ) -> Rows:
         is_kept = is_wanted & (self.index.sense_counts[word] > 1)
         senses = np.full((is_kept.sum(), 2), UNLABELED)
-        return self._rows(passages, found.take(self.device.put(is_kept)), word[is_kept], senses, origin[is_kept])
+        return self._rows(text_batch, found.take(self.device.put(is_kept)), word[is_kept], senses, origin[is_kept])
 
     def _rows(
-        self, passages: Passages, found: Occurrences, word: np.ndarray, senses: np.ndarray, origin: np.ndarray
+        self, text_batch: TextBatch, found: Occurrences, word: np.ndarray, senses: np.ndarray, origin: np.ndarray
     ) -> Rows:
         device = self.device
-        features = sparse.close_up(device, sparse.extract(device, passages, found, near=True))
+        features = sparse.close_up(device, sparse.extract(device, text_batch, found, near=True))
         keys = short_keys(device.get(features.keys))
-        dense = device.get(self._dense(passages, found)).astype(np.float16)
-        windows = sentences_of(device, passages, found)
+        dense = device.get(self._dense(text_batch, found)).astype(np.float16)
+        windows = sentences_of(device, text_batch, found)
         return Rows(word, senses, origin, dense, device.get(features.counts), keys, windows)
 
 
@@ -154,7 +154,7 @@ def tagged_batches(finder: Finder, index: SenseIndex, texts: Sequence[TaggedText
     """Yield tagged texts in batches. Raises WsdError for an instance with no sense, or one that the index lacks."""
     device = finder.device
     sense_of_key = {key: sense for sense, key in enumerate(index.keys.to_pylist())}
-    for span, passages in _tokenized(finder, [tagged.text for tagged in texts]):
+    for span, text_batch in _tokenized(finder, [tagged.text for tagged in texts]):
         instances = [instance for tagged in texts[span] for instance in tagged.instances]
         instance_counts = [len(tagged.instances) for tagged in texts[span]]
         text = np.repeat(np.arange(len(instance_counts)), instance_counts)
@@ -162,24 +162,24 @@ def tagged_batches(finder: Finder, index: SenseIndex, texts: Sequence[TaggedText
         spans = np.array([instance.span for instance in instances], np.int64).reshape(-1, 2)
 
         # Instances count characters, and tokens count bytes.
-        data = passages.texts.data
-        text_start = device.get(characters_before(device, data, passages.texts.offsets))[text]
-        token_start = device.get(characters_before(device, data, passages.start))
-        token_end = device.get(characters_before(device, data, passages.end))
+        data = text_batch.texts.data
+        text_start = device.get(characters_before(device, data, text_batch.texts.offsets))[text]
+        token_start = device.get(characters_before(device, data, text_batch.start))
+        token_end = device.get(characters_before(device, data, text_batch.end))
         first = np.searchsorted(token_end, text_start + spans[:, 0], side="right")
         last = np.searchsorted(token_start, text_start + spans[:, 1]) - 1
-        occurrences = passages.occurrences(device, device.put(first), device.put(last))
-        yield TaggedBatch(passages, occurrences, senses, span.start + text)
+        occurrences = text_batch.occurrences(device, device.put(first), device.put(last))
+        yield TaggedBatch(text_batch, occurrences, senses, span.start + text)
 
 
 def misleading_phrases(finder: Finder, index: SenseIndex, texts: Sequence[TaggedText]) -> np.ndarray:
     """Return the words of several tokens whose places the texts mostly tag as something else, such as "go to"."""
     get = finder.device.get
     balance = np.zeros(len(index))  # tags for each phrase, less tags against it
-    for passages, tagged, senses, _ in tagged_batches(finder, index, texts):
-        found, word = finder.find(passages)
+    for text_batch, tagged, senses, _ in tagged_batches(finder, index, texts):
+        found, word = finder.find(text_batch)
         first, last, word = map(get, (found.first, found.last, word))
-        tagged_as = np.full(len(passages.start), UNLABELED)
+        tagged_as = np.full(len(text_batch.start), UNLABELED)
         tagged_as[get(tagged.first)] = index.word_of_sense[senses[:, 0]]
         tagged_as[get(tagged.last)] = index.word_of_sense[senses[:, 0]]
         has_tag = (tagged_as[first] != UNLABELED) | (tagged_as[last] != UNLABELED)
@@ -199,6 +199,6 @@ def _two_senses(instance: Instance, sense_of_key: dict[str, int]) -> tuple[int, 
     return sense_of_key[instance.senses[0]], sense_of_key[instance.senses[-1]]
 
 
-def _tokenized(finder: Finder, texts: Sequence[str]) -> Iterator[tuple[slice, Passages]]:
+def _tokenized(finder: Finder, texts: Sequence[str]) -> Iterator[tuple[slice, TextBatch]]:
     for span in spans_within([len(text) for text in texts], finder.device.batch_bytes):
         yield span, finder.pipeline.tokenizer.tokenize(Texts.from_arrow(finder.device, strings(texts[span])))

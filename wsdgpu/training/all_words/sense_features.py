@@ -110,15 +110,15 @@ def _gloss_vectors(synsets: list[Synset], pipeline: Pipeline, vectors: WordVecto
     """For each synset, the sum of the vectors of the content words in its lemmas, definition and examples."""
     device = pipeline.device
     texts = [". ".join([", ".join(synset.lemmas), synset.definition, *synset.examples]) for synset in synsets]
-    passages = pipeline.tokenizer.tokenize(Texts.from_arrow(device, strings(texts)))
-    pipeline.tag(passages, passages.first_token[:-1], passages.first_token[1:])
-    lemmas = device.get(passages.tokens.lemma)
-    is_content = device.get(passages.tokens.tag) < IN
+    text_batch = pipeline.tokenizer.tokenize(Texts.from_arrow(device, strings(texts)))
+    pipeline.tag(text_batch, text_batch.first_token[:-1], text_batch.first_token[1:])
+    lemmas = device.get(text_batch.tokens.lemma)
+    is_content = device.get(text_batch.tokens.tag) < IN
     order = np.argsort(vectors.keys)
     rank = order[np.searchsorted(vectors.keys, lemmas, sorter=order) % len(order)]
     has_vector = vectors.keys[rank] == lemmas
     weight = (has_vector & is_content) * rank / (rank + HALF_WEIGHT_RANK)
-    bags = sparse.csr_array((weight, rank, device.get(passages.first_token)), (len(texts), len(order)))
+    bags = sparse.csr_array((weight, rank, device.get(text_batch.first_token)), (len(texts), len(order)))
     sums = unit_rows(bags @ vectors.values.astype(np.float32))
     return unit_rows(sums - sums.mean(axis=0))
 

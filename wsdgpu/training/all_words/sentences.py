@@ -10,7 +10,7 @@ from wsdgpu.features.sparse import REACH
 from wsdgpu.lexicon.finder import Finder
 from wsdgpu.text.examples import batches
 from wsdgpu.text.excerpts import excerpts, owned
-from wsdgpu.text.tokenizer import Passages
+from wsdgpu.text.tokenizer import TextBatch
 from wsdgpu.training.pools import MOST_CONTEXT_BYTES
 from wsdgpu_kernels.text import matching, tagset
 
@@ -33,7 +33,7 @@ def choose_sentences(
 
     def candidates(documents: pa.Table) -> list[pa.Table]:
         parts = batches(finder.pipeline, documents)
-        return [_candidates(finder, passages, documents[rows], label_value, limit) for rows, passages in parts]
+        return [_candidates(finder, text_batch, documents[rows], label_value, limit) for rows, text_batch in parts]
 
     for more in finder.device.map(candidates, corpus):
         pooled = pa.concat_tables(chosen + more)
@@ -46,29 +46,29 @@ def choose_sentences(
 
 
 def _candidates(
-    finder: Finder, passages: Passages, documents: pa.Table, label_value: np.ndarray, limit: float
+    finder: Finder, text_batch: TextBatch, documents: pa.Table, label_value: np.ndarray, limit: float
 ) -> pa.Table:
     """The usable sentences of a batch, each with its size in tokens and its priority. The lowest are chosen."""
     device = finder.device
     get = device.get
-    edges = passages.sentence_start
-    sentences = passages.occurrences(device, edges[:-1], edges[1:] - 1)
+    edges = text_batch.sentence_start
+    sentences = text_batch.occurrences(device, edges[:-1], edges[1:] - 1)
     size = np.diff(get(edges))
-    occurrences, word = finder.find(passages)
+    occurrences, word = finder.find(text_batch)
     sentence_of = np.searchsorted(get(edges), get(occurrences.sentence_start))
     density = np.bincount(sentence_of, label_value[get(word)], len(size)) / size
 
-    hashes = device.xp.empty(len(passages.start), np.int64)
-    device.run(matching.chain, len(size), edges, passages.tokens.word, hashes)
+    hashes = device.xp.empty(len(text_batch.start), np.int64)
+    device.run(matching.chain, len(size), edges, text_batch.tokens.word, hashes)
     random_bits = (get(hashes[sentences.last]) >> 11) & (2**52 - 1)
     uniform = (random_bits + 0.5) / 2**52
     priority = -np.log(uniform) / (density + 1e-9) ** SAMPLING_POWER
 
-    is_usable = get(passages.tokens.tag[sentences.last]) == tagset.TAGS.index(".")
+    is_usable = get(text_batch.tokens.tag[sentences.last]) == tagset.TAGS.index(".")
     is_usable &= (size >= LEAST_TOKENS) & (size <= MOST_TOKENS)
     is_usable &= (density > 0) & (priority <= limit)
-    kept = np.flatnonzero(is_usable & get(owned(device, passages, sentences, documents)))
-    table, fits = excerpts(device, passages, sentences.take(device.put(kept)), documents, REACH, MOST_CONTEXT_BYTES)
+    kept = np.flatnonzero(is_usable & get(owned(device, text_batch, sentences, documents)))
+    table, fits = excerpts(device, text_batch, sentences.take(device.put(kept)), documents, REACH, MOST_CONTEXT_BYTES)
     kept = kept[get(fits)]
     table = table.append_column("priority", arrow_numbers(priority[kept]))
     return table.append_column("size", arrow_numbers(size[kept]))

@@ -17,15 +17,15 @@ class AnnotatedText:
 
     def __init__(self, pipeline: Pipeline, chunk: Chunk, examples: pa.Table) -> None:
         get = pipeline.device.get
-        passages = chunk.passages
+        text_batch = chunk.text_batch
         self.pipeline = pipeline
         self.rows = chunk.rows  # of the table that the chunk is from
-        self.tokens = Tokens(*map(get, passages.tokens))
+        self.tokens = Tokens(*map(get, text_batch.tokens))
         self.occurrences = Occurrences(*map(get, chunk.occurrences))
-        self.data = get(passages.texts.data)  # the UTF-8 bytes of all the texts
-        self.text_start = get(passages.texts.offsets)  # in `data`, and the end of the last
-        self.start = get(passages.start)  # of each token, in `data`
-        self.end = get(passages.end)
+        self.data = get(text_batch.texts.data)  # the UTF-8 bytes of all the texts
+        self.text_start = get(text_batch.texts.offsets)  # in `data`, and the end of the last
+        self.start = get(text_batch.start)  # of each token, in `data`
+        self.end = get(text_batch.end)
         self._given = flat(examples["tokens"]).flatten()
         self._lexicon = get(pipeline.lexicon.slots) if pipeline.name == ENGLISH else None
 
