@@ -19,7 +19,7 @@ from wsdgpu.models.shared_experts import SharedPredictor
 from wsdgpu.models.trained import Model
 from wsdgpu.text.inventory import normalize_word, spellings_of
 from wsdgpu.text.morphology import morphology
-from wsdgpu.text.pipeline import Pipeline, surroundings
+from wsdgpu.text.pipeline import Pipeline
 from wsdgpu.text.tokenizer import TextBatch
 from wsdgpu.text.words import NO_WORD, POS_OF_COARSE_TAG, Matcher
 from wsdgpu_kernels.text.annotated import Occurrences
@@ -75,7 +75,7 @@ class TrainedWords:
 
     def find(self, text_batch: TextBatch) -> tuple[Occurrences, Array]:
         found = self._matcher.forms.find(text_batch)
-        self.pipeline.tag(text_batch, *surroundings(self.pipeline.device, found.occurrences, sparse.REACH))
+        self.pipeline.tag_around(text_batch, found.occurrences, sparse.REACH)
         word = self._matcher.resolve(text_batch, found)
         is_word = word != NO_WORD
         return found.take(is_word).occurrences, word[is_word]

@@ -158,7 +158,7 @@ def _lemma_of(pipeline: Pipeline, row: _Row) -> str:
 
 def _grouped(pipeline: Pipeline, rows: list[_Row]) -> dict[_Key, list[_Row]]:
     lemmas = [_lemma_of(pipeline, row) for row in rows]
-    base_of = {}
+    base_of: dict[str, str] = {}
     if pipeline.name == ENGLISH and any(row.lemma is None for row in rows):
         # The lexicon lacks new words, but "blogs" beside "blog" speaks for itself.
         for base in sorted(set(lemmas)):

@@ -76,6 +76,11 @@ class Pipeline:
         ended = xp.searchsorted(range_stops, stops, side="right")
         self._tag(text_batch, starts, stops, until=xp.where(begun > ended, stops, range_stops[ended - 1]))
 
+    def tag_around(self, text_batch: TextBatch, occurrences: Occurrences, reach: int) -> None:
+        """Tag and lemmatize the sentences of some occurrences, and the tokens within `reach` of each."""
+        start, stop = surroundings(self.device, occurrences, reach)
+        self.tag_ranges(text_batch, start, self.device.xp.maximum(stop, occurrences.sentence_stop))
+
     def parse(self, text_batch: TextBatch, occurrences: Occurrences) -> None:
         """Find the heads and dependents of occurrences whose sentences are tagged already."""
         if self.name != ENGLISH:
@@ -88,8 +93,7 @@ class Pipeline:
 
     def annotate(self, text_batch: TextBatch, occurrences: Occurrences, reach: int) -> None:
         """Tag and parse what features need of occurrences: their sentences, and the tags `reach` tokens around."""
-        start, stop = surroundings(self.device, occurrences, reach)
-        self.tag_ranges(text_batch, start, self.device.xp.maximum(stop, occurrences.sentence_stop))
+        self.tag_around(text_batch, occurrences, reach)
         self.parse(text_batch, occurrences)
 
     def annotate_all(self, text_batch: TextBatch) -> None:
@@ -161,7 +165,8 @@ def run_parser(device: Device, tokens: Tokens, starts: Array, stops: Array, want
 
 def new_forest(device: Device, tokens: int) -> parser.Forest:
     """Return the parser's scratch columns for a number of tokens."""
-    return parser.Forest(*device.xp.empty((4, tokens), np.int32), device.xp.empty(tokens, np.int64))
+    below, outer_left, outer_right, relations = device.xp.empty((4, tokens), np.int32)
+    return parser.Forest(below, outer_left, outer_right, relations, device.xp.empty(tokens, np.int64))
 
 
 def _as_problems(device: Device, starts: Array, stops: Array) -> tuple[int, Sentences]:

@@ -20,10 +20,20 @@ class Sentences(NamedTuple):
     per_problem: int  # how many sentences the lanes of one problem share
 
 
-def share_of_lane(problem: int, lane: int, sentences: Sentences) -> tuple[int, int]:
-    """A lane's first sentence, and the end of its problem's. It takes every `lanes`-th sentence between them."""
+def begin_lane(problem: int, lane: int, sentences: Sentences, allowed: I64) -> tuple[int, int]:
+    """Free a lane's turns. Return its first sentence, and the end of its problem's; it takes every `lanes`-th."""
+    for turn in range(pack_size()):
+        allowed[turn] = 0
     first = problem * sentences.per_problem
     return first + lane, min(first + sentences.per_problem, len(sentences.start))
+
+
+def is_deciding(allowed: I64) -> bool:
+    """Whether any of a lane's sentences waits for a decision."""
+    all_allowed = int64(0)
+    for turn in range(pack_size()):
+        all_allowed |= allowed[turn]
+    return all_allowed != 0
 
 
 def within(column: Any, at: int, start: int, stop: int) -> Any:

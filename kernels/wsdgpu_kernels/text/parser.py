@@ -6,7 +6,7 @@ from wsdgpu_kernels.core.hashing import mix
 from wsdgpu_kernels.kernel import I32, I64, U8, I64x2, int64, per_warp, uint64
 from wsdgpu_kernels.primitives import local_packs, pack_size
 from wsdgpu_kernels.text.annotated import Tokens
-from wsdgpu_kernels.text.classifier import Sentences, classify, share_of_lane, within
+from wsdgpu_kernels.text.classifier import Sentences, begin_lane, classify, is_deciding, within
 
 PARSE_FEATURES = 34
 # Move 0 shifts. Move r gives the top of the stack to the next token as relation r, and RIGHT + r to the token below.
@@ -157,12 +157,8 @@ def parse_sentences(
     missing = local_packs(1, int64)  # how many wanted tokens have no head yet
     allowed = local_packs(1, int64)
     moves = local_packs(1, int64)
-    for turn in range(pack_size()):
-        allowed[turn] = 0
-    upcoming, last = share_of_lane(problem, lane, sentences)
-    is_busy = True
-    while is_busy:
-        is_busy = False
+    upcoming, last = begin_lane(problem, lane, sentences, allowed)
+    while upcoming < last or is_deciding(allowed):
         for turn in range(pack_size()):
             classify(turn, weights, features, PARSE_FEATURES, MOVES, allowed, moves)
             if allowed[turn]:
@@ -175,7 +171,6 @@ def parse_sentences(
                 upcoming += lanes
             else:
                 continue
-            is_busy = True
             start = sentences.start[uint64(sentence[turn])]
             stop = sentences.stop[uint64(sentence[turn])]
             tops[turn] = top

@@ -6,7 +6,7 @@ from wsdgpu_kernels.core.hashing import below, find, mix
 from wsdgpu_kernels.kernel import I32, I64, U8, I32x2, I64x2, int64, per_warp, uint64
 from wsdgpu_kernels.primitives import local_packs, pack_size, prefetch
 from wsdgpu_kernels.text.annotated import Tokens
-from wsdgpu_kernels.text.classifier import Sentences, classify, share_of_lane, within
+from wsdgpu_kernels.text.classifier import Sentences, begin_lane, classify, is_deciding, within
 from wsdgpu_kernels.text.tagset import JJR, JJS, NNPS, NNS, RBR, RBS, TAGS, UNTAGGED, VB, VBP, VBZ
 from wsdgpu_kernels.text.tokens import KIND, UPPER
 
@@ -153,12 +153,8 @@ def tag_sentences(
     token = local_packs(1, int64)
     allowed = local_packs(1, int64)
     tags = local_packs(1, int64)
-    for turn in range(pack_size()):
-        allowed[turn] = 0
-    upcoming, last = share_of_lane(problem, lane, sentences)
-    is_busy = True
-    while is_busy:
-        is_busy = False
+    upcoming, last = begin_lane(problem, lane, sentences, allowed)
+    while upcoming < last or is_deciding(allowed):
         for turn in range(pack_size()):
             classify(turn, weights, features, TAG_FEATURES, TAG_COUNT, allowed, tags)
             if allowed[turn]:
@@ -171,7 +167,6 @@ def tag_sentences(
                 upcoming += lanes
             else:
                 continue
-            is_busy = True
             own = uint64(sentence[turn])
             start = sentences.start[own]
             token[turn] = at
