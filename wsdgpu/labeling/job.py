@@ -16,7 +16,8 @@ from wsdgpu.labeling.engine import Engine
 from wsdgpu.labeling.labeler import Labeler
 from wsdgpu.labeling.options import LabelOptions
 from wsdgpu.labeling.shards import SHARD_FORMAT
-from wsdgpu.models.loading import load_model, model_digest
+from wsdgpu.models.encoder_head import BUILT_IN_HEAD
+from wsdgpu.models.loading import absolute_location, load_model, model_digest
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,16 @@ class Job:
         uses_built_in = self.model_location is None or self.options.all_words
         options = self.options.settled() if uses_built_in else self.options
         options = replace(options, wordnet=_absolute(options.wordnet), dictionary=_absolute(options.dictionary))
-        return replace(self, options=options, model_digest=model_digest(self.model_location))
+        if options.head:
+            options = replace(options, head=absolute_location(options.head))
+        if options.encoder and os.path.isdir(options.encoder):
+            options = replace(options, encoder=_absolute(options.encoder))
+        return replace(self, options=options, model_digest=self._digest())
 
     def engine(self, device: Device, *, with_items: bool = False, as_codes: bool = True) -> Engine:
         """Put the model on a device. Raises WsdError if its file has changed since the job was pinned."""
         model = load_model(self.model_location)
-        if self.model_digest and model_digest(self.model_location) != self.model_digest:
+        if self.model_digest and self._digest() != self.model_digest:
             raise WsdError(f"{self.model_location or 'the built-in model'} is not the model that this run began with")
         labeler = Labeler(model, device, self.options)
         return Engine(labeler, self.reader.carried, with_items=with_items, as_codes=as_codes)
@@ -58,6 +63,13 @@ class Job:
             "labeling options": asdict(self.options),
             "shard size": shard_bytes,
         }
+
+    def _digest(self) -> str:
+        """Of the model's file, and of the head's if there is one. A head checks its encoder's weights itself."""
+        digest = model_digest(self.model_location)
+        if self.options.accurate:
+            digest += "+" + model_digest(self.options.head or str(BUILT_IN_HEAD))
+        return digest
 
 
 def _absolute(path: str | None) -> str | None:

@@ -8,10 +8,13 @@ from wsdgpu.models.trained import Model
 TRAINED_RATE = 30e6
 ALL_WORDS_RATE = 5e6
 ENCODER_RATE = 50e3
+ACCURATE_RATE = 2e3
 
 
 def core_seconds(text_bytes: float, model: AnyModel, options: LabelOptions) -> float:
     """About how long one core would take to label this much text."""
+    if options.accurate:
+        return text_bytes / ACCURATE_RATE
     if getattr(model, "encoder", None):
         return text_bytes / ENCODER_RATE
     if isinstance(model, Model) and not options.all_words:

@@ -54,7 +54,7 @@ class Labeler:
         options.check_for_model(is_trained=isinstance(model, Model))
         self.device = device
         self.options = options
-        self.vocabulary = open_vocabulary(model, device, all_words=options.all_words)
+        self.vocabulary = open_vocabulary(model, device, options)
         self.pipeline = self.vocabulary.pipeline
         names = self.vocabulary.names
         has_gloss = "synset" in names.senses and options.settled().gloss

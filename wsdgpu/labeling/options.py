@@ -21,6 +21,9 @@ class LabelOptions:
     words: tuple[str, ...] = ()  # if any are given, only these lemmas are labeled
     pos: tuple[str, ...] = ()  # likewise, of n, v, a and r
     all_words: bool = False  # whether the built-in model takes the words that a trained one lacks
+    accurate: bool = False  # whether an encoder reads the sentences of WordNet's words that are in doubt
+    encoder: str | None = None  # where that encoder is, as a Hugging Face name or a folder, if not under its own name
+    head: str | None = None  # the file of the head on that encoder, if not the built-in one
     gloss: bool | None = None  # whether WordNet's senses come with their definitions; None if WordNet is at hand
     lesk: bool = False  # whether the Lesk annotator answers instances whose word has no expert
     wordnet: str | None = None  # the folder for both
@@ -29,6 +32,8 @@ class LabelOptions:
     def __post_init__(self) -> None:
         if self.top < 0 or not 0 <= self.min_probability <= 1:
             raise WsdError("the number of ranked senses cannot be negative, and a probability is between 0 and 1")
+        if (self.encoder or self.head) and not self.accurate:
+            raise WsdError("--encoder and --head serve only the accurate model; add --accurate")
         if self.dictionary and not self.lesk:
             raise WsdError("a dictionary serves only the Lesk annotator; add --lesk")
         if self.wordnet and self.gloss is False and not self.lesk:
@@ -40,6 +45,8 @@ class LabelOptions:
     def check_for_model(self, *, is_trained: bool) -> None:
         """Raise WsdError for an option that can have no effect with a trained model, or else with an all-words one."""
         if is_trained:
+            if self.accurate and not self.all_words:
+                raise WsdError("--accurate is for WordNet's senses, so with this model it needs --all-words")
             wants_wordnet = self.gloss or (self.wordnet and not self.lesk)
             if wants_wordnet and not self.all_words:
                 raise WsdError("this model's senses are its own, so WordNet serves it only with --all-words or --lesk")

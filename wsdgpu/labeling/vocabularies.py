@@ -10,10 +10,12 @@ from wsdgpu.core.device import Array, Device
 from wsdgpu.core.errors import WsdError
 from wsdgpu.features import sparse
 from wsdgpu.labeling.naming import Mention, WordIndex
+from wsdgpu.labeling.options import USUAL_OPTIONS, LabelOptions
 from wsdgpu.labeling.record_maker import EXPERT, FALLBACK, ONLY_SENSE, Choices, Names
 from wsdgpu.lexicon.finder import Finder
 from wsdgpu.lexicon.sense_index import POS
 from wsdgpu.models.all_words import AllWordsModel
+from wsdgpu.models.encoder_head import AccuratePredictor, EncoderHead
 from wsdgpu.models.predictors import make_predictor
 from wsdgpu.models.shared_experts import SharedPredictor
 from wsdgpu.models.trained import Model
@@ -47,12 +49,12 @@ class Vocabulary(Protocol):
         """Give up to `ranks` senses for each of at least one parsed occurrence."""
 
 
-def open_vocabulary(model: Model | AllWordsModel, device: Device, *, all_words: bool) -> Vocabulary:
+def open_vocabulary(model: Model | AllWordsModel, device: Device, options: LabelOptions) -> Vocabulary:
     """Put a model on a device. With `all_words`, the built-in model takes the words that a trained model lacks."""
     if not isinstance(model, Model):
-        return WordNetWords(model, device)
+        return WordNetWords(model, device, options)
     own = TrainedWords(model, device)
-    return Layered(own, WordNetWords(AllWordsModel.built_in(), device)) if all_words else own
+    return Layered(own, WordNetWords(AllWordsModel.built_in(), device, options)) if options.all_words else own
 
 
 class TrainedWords:
@@ -100,17 +102,23 @@ class TrainedWords:
 class WordNetWords:
     """The vocabulary of an all-words model, such as the built-in one."""
 
-    def __init__(self, model: AllWordsModel, device: Device) -> None:
+    def __init__(self, model: AllWordsModel, device: Device, options: LabelOptions = USUAL_OPTIONS) -> None:
         index = model.index
         self._index = index
         self.pipeline = Pipeline(model.pipeline, device)
         self.finder = Finder(self.pipeline, index)
-        self._predictor = SharedPredictor(device, model.experts, index, model.vectors)
+        self._predictor: SharedPredictor
+        if options.accurate:
+            self._predictor = AccuratePredictor(device, model, EncoderHead.load(options.head), options.encoder)
+            has_expert = index.sense_counts > 1
+        else:
+            self._predictor = SharedPredictor(device, model.experts, index, model.vectors)
+            has_expert = model.experts.has_expert
         source_without_expert = np.where(index.sense_counts == 1, ONLY_SENSE, FALLBACK)
         self.names = Names(
             lemmas=index.lemmas,
             fixed_tag=np.array([POS_OF_COARSE_TAG.index(pos) for pos in POS])[index.pos],
-            source=np.where(model.experts.has_expert, EXPERT, source_without_expert),
+            source=np.where(has_expert, EXPERT, source_without_expert),
             sense_counts=index.sense_counts.astype(np.int64),
             senses={"sense": index.keys, "synset": index.synsets, "supersense": index.supersenses},
         )
