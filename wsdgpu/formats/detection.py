@@ -74,7 +74,7 @@ def detect_format(stream: Stream, stated: str | None = None) -> Format:
         return format
     if stream.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and stream.sample.startswith("\ufffd"):
         raise stream.error("this seems to be UTF-16. Save it as UTF-8, or give --encoding utf-16")
-    if not stated:
+    if not stated and not stream.damage:  # Damage may leave a few garbled bytes after sound text.
         _check_is_text(stream)
     return format
 

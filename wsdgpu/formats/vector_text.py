@@ -1,47 +1,59 @@
 """Word vectors in the text formats of word2vec, fastText and GloVe."""
 
-import os
 import re
+from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
 
-from wsdgpu.core.errors import WsdError
+from wsdgpu.formats.streams.losses import Loss, LossError, Place, refuse
+from wsdgpu.formats.streams.sources import PathLike, find_source
+from wsdgpu.formats.streams.stream import Stream, open_stream
 
-# Files list the commonest words first, and a model holds a copy of those that it uses.
-MOST_WORDS, MOST_DIMENSIONS = 200_000, 1024
+MAX_WORDS = 200_000  # Files list the commonest words first, and a model holds a copy of those that it uses.
+MAX_DIMENSIONS = 1024
+_NUMBER = re.compile(r"-?\d[\d.e-]*")
 
 
-def read_vector_text(path: str | os.PathLike[str]) -> tuple[list[str], np.ndarray]:
-    words, rows = list[str](), list[np.ndarray]()
-    with open(path, encoding="utf-8-sig") as file:
-        try:
-            lines = (
-                (number, fields)
-                for number, line in enumerate(file, 1)
-                if (fields := line.replace("\t", " ").strip(" \n").split(" ")) != [""]
-            )
-            for number, fields in islice(lines, MOST_WORDS + 1):
-                if not words and len(fields) == 2 and all(field.isdecimal() for field in fields):
-                    continue  # word2vec's header
-                size = len(rows[0]) if rows else len(fields) - 1
-                rows.append(_numbers(fields, size, f"{path}, line {number}"))
-                words.append(" ".join(fields[:-size]))  # GloVe has words with spaces.
-        except UnicodeError as error:
-            raise WsdError(f"{path}: not UTF-8 text; vectors must be in text form, and uncompressed") from error
+def read_vector_text(path: PathLike) -> tuple[list[str], np.ndarray]:
+    """Return the first words of a file, and a row of float32 for each. Raises InputError for a bad line."""
+    words: list[str] = []
+    rows: list[np.ndarray] = []
+    with open_stream(find_source(path), on_loss=_refuse_binary) as stream:
+        for place, fields in islice(_lines(stream), MAX_WORDS + 1):
+            is_header = not words and len(fields) == 2 and all(map(str.isdecimal, fields))  # as word2vec writes
+            if is_header:
+                continue
+            dimensions = len(rows[0]) if rows else len(fields) - 1
+            rows.append(_vector(fields, dimensions, place))
+            words.append(" ".join(fields[:-dimensions]))  # GloVe has words with spaces.
     if len(rows) < 2:
-        raise WsdError(f"{path}: holds fewer than two vectors")
+        raise stream.error("holds fewer than two vectors")
     return words, np.array(rows)
 
 
-def _numbers(fields: list[str], size: int, place: str) -> np.ndarray:
-    has_more = len(fields) > size + 1 and re.fullmatch(r"-?\d[\d.e-]*", fields[-size - 1])
-    if not 0 < size <= MOST_DIMENSIONS or len(fields) <= size or has_more:
-        raise WsdError(f"{place}: expected a word and as many numbers as on the first line, {MOST_DIMENSIONS} at most")
+def _refuse_binary(loss: Loss) -> None:
+    if loss.kind == "bytes":
+        raise LossError(loss.file, loss.line, "not UTF-8 text; vectors must be in text form")
+    refuse(loss)
+
+
+def _lines(stream: Stream) -> Iterator[tuple[Place, list[str]]]:
+    lines = (line for block in stream.lines() for line in block.splitlines())
+    for number, line in enumerate(lines, 1):
+        content = line.decode().replace("\t", " ").strip(" ")
+        if content:
+            yield Place(stream.name, number), content.split(" ")
+
+
+def _vector(fields: list[str], dimensions: int, place: Place) -> np.ndarray:
+    has_more_numbers = len(fields) > dimensions + 1 and _NUMBER.fullmatch(fields[-dimensions - 1])
+    if not 0 < dimensions <= MAX_DIMENSIONS or len(fields) <= dimensions or has_more_numbers:
+        raise place.error(f"expected a word and as many numbers as on the first line, {MAX_DIMENSIONS} at most")
     try:
-        row = np.array(fields[-size:], np.float32)
+        vector = np.array(fields[-dimensions:], np.float32)
     except ValueError as error:
-        raise WsdError(f"{place}: expected a word and then numbers ({error})") from None
-    if not np.isfinite(row).all():
-        raise WsdError(f"{place}: a number is not finite")
-    return row
+        raise place.error(f"expected a word and then numbers ({error})") from None
+    if not np.isfinite(vector).all():
+        raise place.error("a number is not finite")
+    return vector

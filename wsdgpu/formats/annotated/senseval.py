@@ -93,7 +93,7 @@ def required_attribute(tag: re.Match[str], wanted: str, place: Place) -> str:
 
 def _recognizes(stream: Stream) -> bool:
     head = markup_head(stream)
-    return b"<instance" in head and (b"<lexelt" in head or (b"<context" in head and b"<head" in head))
+    return b"<instance" in head and (b"<lexelt" in head or (b"<context>" in head and b"</head>" in head))
 
 
 def _read_examples(stream: Stream) -> pa.Table:

@@ -1,17 +1,19 @@
 """Web pages. A file is one document, whose text is the words that a reader of the page sees."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from typing import Any
 
 from wsdgpu.formats.documents.markup import MAX_DEPTH, PARAGRAPH, TOO_DEEP, Paragraphs
 from wsdgpu.formats.format import Format, one_document
 from wsdgpu.formats.streams.stream import Stream
 
 MAX_HTML_BYTES = 128 << 20
-FEED_CHARACTERS = 1 << 16  # The parser is fed in steps, so that a refusal comes at once.
 OPENING = re.compile(r"\s*(?:<\?xml[^<>]*>\s*)?(?:<!--.*?-->\s*)*+<(?:!doctype\s+html|html|body)[\s>]", re.I | re.S)
 CHARSET = re.compile(rb"""(?is).{0,4096}?<(?:meta[^<>]*?charset|\?xml[^<>]*?encoding)\s*=\s*["']?([\w.-]+)""")
-DOCUMENT_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
+TAG = re.compile(r"<(/?)([A-Za-z][\w:-]*+)(?:[\s/][^<>]*+)?>")
+# HTML has no <script/>, and would take the rest of an XHTML page for the script.
+EMPTY_ELEMENT = re.compile(r"<(?:script|style|title|iframe|textarea)(?:\s[^<>]*)?/>", re.IGNORECASE)
 HIDING_STYLE = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 
 NOT_PROSE = frozenset(("script", "style", "template", "noscript", "iframe", "svg", "math", "code", "rt", "rp", "xml"))
@@ -25,67 +27,68 @@ BLOCKS = frozenset(re.findall(r"\w+", """
     footer form h1 h2 h3 h4 h5 h6 header hr legend li main nav ol option p pre section summary table td textarea th
     title tr ul
 """))  # fmt: skip
+NEED_NO_END = frozenset(re.findall(r"\w+", """
+    area base br col dd dt embed hr img input li link meta option p param source td th tr track wbr
+"""))  # fmt: skip
 
 
 def html_text(markup: str, stream: Stream) -> str:
     """Return the words of some HTML from `stream`. Raises InputError if it is nested too deep."""
-    from lxml import etree
+    from selectolax.lexbor import LexborHTMLParser
 
-    page = _Page(stream)
-    parser = etree.HTMLParser(target=page, huge_tree=True, no_network=True)
-    # Browsers show what comes after the end of the page, and some versions of the parser would drop it.
-    markup = DOCUMENT_END.sub(" ", markup).replace("\0", "") or " "
-    for start in range(0, len(markup), FEED_CHARACTERS):
-        parser.feed(markup[start : start + FEED_CHARACTERS])
-    return parser.close()
+    _check_depth(markup, stream)
+    paragraphs = Paragraphs()
+    tree = LexborHTMLParser(EMPTY_ELEMENT.sub("", markup))
+    # What is still to do, with the next last: a node and whether it is inside <pre>, or the gap at an element's end.
+    waiting: list[tuple[Any, bool] | str] = [(tree.root, False)]
+    while waiting:
+        step = waiting.pop()
+        if isinstance(step, str):
+            paragraphs.add_gap(step)
+            continue
+        node, keeps_spacing = step
+        tag = node.tag or ""
+        if tag == "-text":
+            paragraphs.add_text(node.text_content or "", keep_spacing=keeps_spacing)
+        elif tag == "br":
+            paragraphs.add_line_end()
+        elif tag[:1].isalpha():  # an element, and no comment
+            gap = _gap_around(tag)
+            paragraphs.add_gap(gap)
+            waiting.append(gap)
+            if _is_shown(node):
+                children = list(node.iter(include_text=True))
+                waiting += [(child, keeps_spacing or tag == "pre") for child in reversed(children)]
+    return paragraphs.text()
 
 
-class _Page:
-    """Takes the parser's events. lxml gives the methods their names."""
+def _check_depth(markup: str, stream: Stream) -> None:
+    """The parser's time grows with the square of the depth, so this goes by the tags, before it runs."""
+    open_elements: Counter[str] = Counter()
+    depth = 0
+    for tag in TAG.finditer(markup):
+        name = tag[2].lower()
+        if name in NEED_NO_END or (tag[0].endswith("/>") and name not in BLOCKS):
+            continue
+        step = -min(open_elements[name], 1) if tag[1] else 1
+        open_elements[name] += step
+        depth += step
+        if depth > MAX_DEPTH:
+            raise stream.error(TOO_DEEP)
 
-    def __init__(self, stream: Stream) -> None:
-        self._stream = stream
-        self._paragraphs = Paragraphs()
-        self._depth = 0
-        self._hidden_depth = 0  # of the outermost open element whose content is left out, or 0
-        self._open_pre_elements = 0
-        self._follows_line_break = False
 
-    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        self._depth += 1
-        if self._depth > MAX_DEPTH:
-            raise self._stream.error(TOO_DEEP)
-        self._open_pre_elements += tag == "pre"
-        if self._hidden_depth:
-            return
-        if tag == "br":
-            self._paragraphs.add_gap(PARAGRAPH if self._follows_line_break else "\n")
-            self._follows_line_break = True
-        self._add_gap(tag)
-        is_hidden = "hidden" in attributes or HIDING_STYLE.search(attributes.get("style") or "")
-        # Many pages hide their whole body until a script has run.
-        if tag in NOT_PROSE or (is_hidden and tag not in ("html", "body")):
-            self._hidden_depth = self._depth
+def _gap_around(tag: str) -> str:
+    if tag in INLINE:
+        return ""
+    return PARAGRAPH if tag in BLOCKS else " "
 
-    def end(self, tag: str) -> None:
-        if self._hidden_depth == self._depth:
-            self._hidden_depth = 0
-        if not self._hidden_depth:
-            self._add_gap(tag)
-        self._open_pre_elements -= tag == "pre"
-        self._depth -= 1
 
-    def data(self, text: str) -> None:
-        if not self._hidden_depth:
-            self._paragraphs.add_text(text, keep_spacing=self._open_pre_elements > 0)
-            self._follows_line_break &= text.isspace()
-
-    def close(self) -> str:
-        return self._paragraphs.text()
-
-    def _add_gap(self, tag: str) -> None:
-        if tag not in INLINE:
-            self._paragraphs.add_gap(PARAGRAPH if tag in BLOCKS else " ")
+def _is_shown(element: Any) -> bool:
+    if element.tag in ("html", "body"):  # Many pages hide these until a script has run.
+        return True
+    attributes = element.attributes
+    is_hidden = "hidden" in attributes or HIDING_STYLE.search(attributes.get("style") or "")
+    return element.tag not in NOT_PROSE and not is_hidden
 
 
 def _extract(stream: Stream) -> str:

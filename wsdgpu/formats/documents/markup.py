@@ -2,7 +2,7 @@
 
 import re
 
-MAX_DEPTH = 1000
+MAX_DEPTH = 10_000
 PARAGRAPH = "\n\n"  # A blank line ends a sentence, as a heading or a cell has no full stop.
 _GAPS = ("", " ", "\n", PARAGRAPH)  # from the weakest to the strongest
 _WHITE_SPACE = re.compile(r"[ \t\r\n\f]+")
@@ -19,6 +19,10 @@ class Paragraphs:
     def add_gap(self, gap: str) -> None:
         """Part the next words from the last by a space, a line end or PARAGRAPH."""
         self._gap = max(self._gap, gap, key=_GAPS.index)
+
+    def add_line_end(self) -> None:
+        """End a line. A second line end makes a blank line."""
+        self.add_gap(PARAGRAPH if self._gap == "\n" else "\n")
 
     def add_text(self, text: str, *, keep_spacing: bool = False) -> None:
         """Add some characters. White space counts as one space, and soft hyphens are left out."""

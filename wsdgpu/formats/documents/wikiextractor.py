@@ -12,7 +12,7 @@ from wsdgpu.formats.streams.losses import Loss
 from wsdgpu.formats.streams.stream import BLOCK_BYTES, Stream, count_lines, whole_lines
 
 OPENING = re.compile(r'\s*<doc id="')
-MARKER = re.compile(rb'<(?:doc id="([^"\n]*)"[^\n]*>|/doc>)[ \t\r]*(?:\n|\Z)')
+MARKER = re.compile(rb'<(?:doc id="([^"\n]*)"[^\r\n]*>|/doc>)[ \t]*(?:\r*\n|\r|\Z)')
 # Titles hold bare quotes, so a value ends only where the next attribute begins or the tag ends.
 ATTRIBUTE = re.compile(r' (\w+)="(.*?)"(?= \w+="|>\s*$)')
 # HTML that the extractor leaves behind. Only ASCII matches, so spaces in its place keep every offset.

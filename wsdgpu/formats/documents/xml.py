@@ -16,6 +16,7 @@ MAX_XML_BYTES = 256 << 20
 # Elements of TEI, JATS and DocBook that may stand inside a word, beside those that HTML has.
 INLINE = {"b", "i", "u", "em", "strong", "span", "sub", "hi", "emph", "emphasis", "italic", "bold", "sc"}
 TOKENS = {"w", "pc", "c", "tok", "token", "word", "wf"}
+ENTITIES_MULTIPLY = 43  # expat's XML_ERROR_AMPLIFICATION_LIMIT_BREACH
 CODE_TYPE = re.compile(r"/(?:css|\w*script)")
 ESCAPED_HTML = re.compile(r"</(?:p|a|b|i|em|strong|div|span|li|h[1-6])>|<(?:p|br|img)(?:\s[^<>]*)?/?>", re.IGNORECASE)
 
@@ -44,6 +45,8 @@ def parse(parser: expat.XMLParserType, stream: Stream, max_bytes: int | None = N
             parser.Parse(block, False)
         parser.Parse(b"", True)
     except expat.ExpatError as error:
+        if error.code == ENTITIES_MULTIPLY:
+            raise stream.error("its entities expand to over 100 times the size of the file", error.lineno) from None
         raise BrokenXmlError(
             stream.name, error.lineno + skipped_lines, f"broken XML ({expat.ErrorString(error.code)})"
         ) from None

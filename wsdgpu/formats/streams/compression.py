@@ -43,14 +43,23 @@ def _read_streams(
 ) -> Iterator[bytes]:
     """Python's BZ2File and LZMAFile take padding or a damaged later stream for the end of the file. This does not."""
     waiting = file.read(INPUT_STEP_BYTES)
+    is_first_stream = True
     while waiting:
         decompressor = new_decompressor()
-        yield decompressor.decompress(waiting, OUTPUT_STEP_BYTES)
+        # Damage may garble a stream before it shows, so a later one is held back until it has proved sound or long.
+        held = [decompressor.decompress(waiting, OUTPUT_STEP_BYTES)]
+        size = len(held[0])
         while not decompressor.eof:
+            if is_first_stream or size > OUTPUT_STEP_BYTES:
+                yield from held
+                held.clear()
             compressed = file.read(INPUT_STEP_BYTES) if decompressor.needs_input else b""
             if decompressor.needs_input and not compressed:
                 raise EOFError("the file ends inside a stream")
-            yield decompressor.decompress(compressed, OUTPUT_STEP_BYTES)
+            held.append(decompressor.decompress(compressed, OUTPUT_STEP_BYTES))
+            size += len(held[-1])
+        yield from held
+        is_first_stream = False
         waiting = decompressor.unused_data.lstrip(b"\0")
         while not waiting and (compressed := file.read(INPUT_STEP_BYTES)):
             waiting = compressed.lstrip(b"\0")

@@ -53,7 +53,7 @@ class Stream:
         self.position = 0
         self.left_out: Counter[str] | None = None  # If set, it counts what a reader leaves out on purpose, by cause.
         self._file = file
-        self._damage = ""
+        self.damage = ""  # what is wrong with the archive, once reading has come to it
         self._max_bytes: int | None = None
         self._compression = find_compression(name, file.peek(SIGNATURE_BYTES))
         blocks = self._decompressed_blocks(self._compression) if self._compression else self._plain_blocks()
@@ -118,8 +118,8 @@ class Stream:
             previous = block.removeprefix(codecs.BOM_UTF8) if number == 0 else block
             if previous:
                 yield previous
-        if self._damage:
-            self.on_loss(Loss(self.name, line + count_lines(previous), "file", self._damage))
+        if self.damage:
+            self.on_loss(Loss(self.name, line + count_lines(previous), "file", self.damage))
 
     def lines(self) -> Iterator[bytes]:
         """Like `text`, but each block ends with a whole line."""
@@ -144,8 +144,8 @@ class Stream:
 
     def _held_in_memory(self) -> BytesIO:
         data = b"".join(self._blocks)
-        if self._damage:
-            raise self.error(self._damage)
+        if self.damage:
+            raise self.error(self.damage)
         return BytesIO(data)
 
     def _plain_blocks(self) -> Iterator[bytes]:
@@ -171,7 +171,7 @@ class Stream:
                     steps.clear()
                     size = 0
         except DamagedArchiveError as error:
-            self._damage = str(error)
+            self.damage = str(error)
         if size:
             yield b"".join(steps)
 

@@ -77,7 +77,7 @@ class RowCollector:
         keys = list(dict.fromkeys(key for keys in self._positions_by_keys for key in keys))
         if is_first and keys:
             check_has_columns(keys, self._wanted.required, self._stream.name)
-        elif is_first and self._unit == "row" and self._faults:
+        elif is_first and self._faults and self._unit == "row":  # an array of something else, such as numbers
             raise MissingColumnError(self._stream.name, None, "holds no objects to read as rows")
         for line, cause in self._faults:
             self._stream.skip_row(line, cause)

@@ -42,6 +42,8 @@ def _read_rows(stream: Stream, wanted: Wanted) -> Iterator[Rows]:
                         columns[name] = _valid_text(column, lines, stream)
                     elif pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
                         columns[name] = _valid_text(column, lines, stream).cast(column.type)
+                    else:
+                        column.validate(full=True)
                 yield Rows(Place(stream.name, 0, "row"), lines, columns)
             stream.position = (stream.size or 0) * (group + 1) // file.num_row_groups
 

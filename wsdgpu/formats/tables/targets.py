@@ -7,15 +7,17 @@ import unicodedata
 from wsdgpu.formats.examples import Span
 from wsdgpu.formats.streams.losses import Place
 
-_WHOLE_NUMBER = re.compile(r"([0-9]{1,9})(?:[.,]00?)?")  # A spreadsheet may add ".0".
+_NUMBER = re.compile(r"\d{1,9}(?:[.,]00?|(?:[.,]\d{1,15})?[eE]\+?0?\d)?")  # as spreadsheets write 16: 16.0, 1.6E+01
 _TWO_NUMBERS = re.compile(r"[\[(\s]*([0-9]{1,9})(?:\.0)?(?:\s*[-–,;:]\s*|\s+)([0-9]{1,9})(?:\.0)?[\])\s]*")
 _WITHOUT_PUNCTUATION = re.compile(r"\w(?:.*\w)?")
 
 
 def whole_number(cell: str) -> int | None:
     """Return the number from 0 up that a cell holds, or None."""
-    match = _WHOLE_NUMBER.fullmatch(cell.strip())
-    return int(match[1]) if match else None
+    if not _NUMBER.fullmatch(cell.strip()):
+        return None
+    number = float(cell.replace(",", "."))
+    return int(number) if number.is_integer() else None
 
 
 def is_whole_word(text: str, start: int, end: int) -> bool:

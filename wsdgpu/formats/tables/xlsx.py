@@ -81,6 +81,8 @@ def _shown(cell: Any) -> str:
         return ESCAPED_CONTROL.sub(lambda escape: chr(int(escape[1], 16)), cell.value)
     if isinstance(cell.value, int) and set(cell.number_format) == {"0"}:
         return str(cell.value).zfill(len(cell.number_format))
+    if isinstance(cell.value, bool):
+        return str(cell.value)
     return cell_text(cell.value) or ""
 
 
