@@ -13,7 +13,15 @@ import wsdgpu
 from wsdgpu.cli.main import COMMANDS, build_parser
 
 ROOT = Path(__file__).parents[1]
-PAGES = ["README.md", "docs/tutorial.md", "docs/python.md", "docs/inspect.md", "docs/suggest.md", "docs/all-words.md"]
+PAGES = [
+    "README.md",
+    "docs/tutorial.md",
+    "docs/python.md",
+    "docs/inputs.md",
+    "docs/inspect.md",
+    "docs/suggest.md",
+    "docs/all-words.md",
+]
 
 
 @pytest.mark.parametrize("page", PAGES)

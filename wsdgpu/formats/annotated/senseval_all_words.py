@@ -25,7 +25,7 @@ class _Token(NamedTuple):
 
 def _read_tagged(stream: Stream) -> list[TaggedText]:
     markup = read_markup(stream)
-    texts = []
+    texts: list[TaggedText] = []
     language = None
     text_tag: tuple[str, Place] | None = None  # the name and place of the open <text>
     head: re.Match[str] | None = None

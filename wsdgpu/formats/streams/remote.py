@@ -64,7 +64,8 @@ def with_retries(url: str, action: Callable[[bool], Result]) -> Result:
             raise InputError(url, None, f"the archive is cut short or damaged ({error})") from None
         except Exception as error:  # Each store's client has error types of its own.
             failure = error
-    raise UnavailableError(url, f"{type(failure).__name__}: {failure}") from failure
+    cause = failure.__cause__ or failure  # fsspec reports many faults as a missing file
+    raise UnavailableError(url, f"{type(cause).__name__}: {cause}") from failure
 
 
 class RemoteFile(io.RawIOBase):
@@ -75,6 +76,7 @@ class RemoteFile(io.RawIOBase):
         self._size = size
         self._position = 0
         self._file: Any = None
+        self._is_download = False
 
     def readable(self) -> bool:
         return True
@@ -101,16 +103,22 @@ class RemoteFile(io.RawIOBase):
         super().close()
 
     def _read(self, count: int, is_retry: bool) -> bytes:
-        if is_retry or self._file is None:
-            self._disconnect()
-            filesystem, path = open_filesystem(self._url, fresh=is_retry)
-            self._file = filesystem.open(path, "rb")
+        has_moved = self._file is not None and self._file.tell() != self._position
+        if is_retry or self._file is None or (has_moved and self._is_download):
+            self._connect(is_retry)
         if self._file.tell() != self._position:
             self._file.seek(self._position)
         data = self._file.read(count)
         if not data and self._position < (self._size or 0):
             raise ConnectionError(f"only {self._position:,} of {self._size:,} bytes came")
         return data
+
+    def _connect(self, is_retry: bool) -> None:
+        self._disconnect()
+        filesystem, path = open_filesystem(self._url, fresh=is_retry)
+        # Many web servers cannot send part of a file, so one that is read from its start is asked for whole.
+        self._is_download = self._position == 0 and self._url.startswith(("http://", "https://"))
+        self._file = filesystem.open(path, "rb", block_size=0 if self._is_download else None)
 
     def _disconnect(self) -> None:
         if self._file is not None:

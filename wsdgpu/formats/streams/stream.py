@@ -104,7 +104,7 @@ class Stream:
         Invalid bytes become U+FFFD. They and any damage to an archive are reported as losses.
         """
         is_utf8 = codecs.lookup(self.encoding).name == "utf-8"
-        blocks = _whole_characters(self._blocks) if is_utf8 else self._decoded_blocks()
+        blocks: Iterable[bytes | str] = _whole_characters(self._blocks) if is_utf8 else self._decoded_blocks()
         line = 1  # of the start of `previous`, whose lines are counted only if more follows
         previous = b""
         reported_line = 0

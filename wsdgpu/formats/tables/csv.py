@@ -24,6 +24,7 @@ MAX_HEADER_BYTES = 1 << 20
 MOSTLY = 0.9  # the share of lines that must have all their cells for each line of TSV to count as a row
 LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n|\Z)")
 DECLARED_SEPARATOR = re.compile(rb'"?sep=([\t -~])', re.IGNORECASE)
+OPENING_QUOTE = re.compile(r'[,;|\t]"')
 QUOTED_CELL = re.compile(r'"(?:[^"]++|"")*+"')
 
 
@@ -46,10 +47,14 @@ def _read_rows(stream: Stream, wanted: Wanted) -> Iterator[Rows]:
 
 def _header_candidates(block: bytes) -> Iterator[Candidate]:
     declared = DECLARED_SEPARATOR.match(block)
+    is_inside_cell = False
     for number, match in enumerate(islice(LINE.finditer(block, 0, MAX_HEADER_BYTES), HEADER_SEARCH_LINES), 1):
-        if declared and number == 1:
-            continue
         line = match[0].decode(errors="ignore").rstrip("\r\n")
+        is_skipped = is_inside_cell or (declared and number == 1)
+        if line.count('"') % 2:
+            is_inside_cell = not is_inside_cell and bool(OPENING_QUOTE.search(line))
+        if is_skipped:
+            continue
         for separator in declared[1].decode() if declared else SEPARATORS:
             try:
                 names = next(csv.reader([line], delimiter=separator, skipinitialspace=True))

@@ -1,6 +1,7 @@
 """Finding a table's header, and its columns by name."""
 
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from wsdgpu.core.errors import InputError
@@ -55,14 +56,15 @@ def find_header(candidates: Iterable[Candidate], required: Sequence[str], file: 
     Raises MissingColumnError if there is none.
     """
     above: list[Candidate] = []
-    for candidate in candidates:
-        if not _lacking(candidate.names, required):
-            true_header = _header_above(candidate, above, required)
+    for _, group in groupby(candidates, key=lambda candidate: candidate.line):
+        readings = list(group)
+        header = next((reading for reading in readings if not _lacking(reading.names, required)), None)
+        if header:
+            true_header = None if _has_several_known_names(header, required) else _header_above(readings, above)
             if true_header:
                 raise _missing_column(true_header.names, required, file)
-            return candidate
-        if _filled(candidate.names):
-            above.append(candidate)
+            return header
+        above += [reading for reading in readings if _filled(reading.names)]
     if not above:
         raise MissingColumnError(file, None, "the table is empty")
     nearest = min(above, key=lambda one: (len(_lacking(one.names, required)), len(_filled(one.names)) < 2))
@@ -76,14 +78,19 @@ def repeats_header(cells: Sequence[str], names: Sequence[str]) -> bool:
     return all(cell.strip().lower() == name.strip().lower() for cell, name in zip(cells, names, strict=False))
 
 
-def _header_above(candidate: Candidate, above: Sequence[Candidate], required: Sequence[str]) -> Candidate | None:
-    """A cell of data may happen to say "text". A title is narrower than its table, and a header is not."""
+def _has_several_known_names(candidate: Candidate, required: Sequence[str]) -> bool:
+    """One cell of data may happen to say "text", but hardly two of them a column's name."""
     known = {plain_name(name) for name in (*required, *USUAL_NAMES)}
-    if len(known.intersection(map(plain_name, candidate.names))) > 1:
-        return None
+    found = known.intersection(map(plain_name, candidate.names))
+    return len(found) > 1 and not any(map(str.isdecimal, candidate.names))
+
+
+def _header_above(readings: Sequence[Candidate], above: Sequence[Candidate]) -> Candidate | None:
+    """Return an earlier line that is as wide as this one. A title is narrower than its table, and a header is not."""
+    widths = {reading.separator: _width(reading.names) for reading in readings}
     for earlier in above:
-        is_as_wide = _width(earlier.names) >= _width(candidate.names) > 1
-        if earlier.separator == candidate.separator and is_as_wide and not earlier.names[0].startswith("#"):
+        is_comment = earlier.names[0].startswith("# ")
+        if _width(earlier.names) >= widths.get(earlier.separator, 0) > 1 and not is_comment:
             return earlier
     return None
 

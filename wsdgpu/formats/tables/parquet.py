@@ -16,6 +16,7 @@ from wsdgpu.formats.tables.rows import Rows, Wanted, find_typed_columns
 
 MAX_BATCH_ROWS = 8192
 MAX_BATCH_BYTES = 16 << 20
+SAFE_BATCH_ROWS = 128
 SAMPLE_ROWS = 16
 
 
@@ -30,20 +31,18 @@ def _read_rows(stream: Stream, wanted: Wanted) -> Iterator[Rows]:
         positions = find_typed_columns(file.schema_arrow, wanted, stream.name)
         stored_names = {name: file.schema_arrow.names[position] for name, position in positions.items()}
         line = 1
+        row_bytes = _sampled_row_bytes(file, sorted(set(stored_names.values())))
         for group in range(file.num_row_groups):
             names = {name: stored_names[name] for name in wanted.names if name in stored_names}
             stored = sorted(set(names.values()))
-            for batch in file.iter_batches(_batch_rows(file, group, stored), [group], stored, use_threads=False):
+            batch_rows = _batch_rows(file.metadata.row_group(group), row_bytes)
+            for batch in file.iter_batches(batch_rows, [group], stored, use_threads=False):
+                row_bytes = batch.nbytes // max(len(batch), 1)
                 lines = np.arange(line, line + len(batch))
                 line += len(batch)
-                columns = {name: batch[stored_name] for name, stored_name in names.items()}
-                for name, column in columns.items():
-                    if name == wanted.text and not pa.types.is_nested(column.type):
-                        columns[name] = _valid_text(column, lines, stream)
-                    elif pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
-                        columns[name] = _valid_text(column, lines, stream).cast(column.type)
-                    else:
-                        column.validate(full=True)
+                columns = {}
+                for name, stored_name in names.items():
+                    columns[name] = _checked(batch[stored_name], name == wanted.text, lines, stream)
                 yield Rows(Place(stream.name, 0, "row"), lines, columns)
             stream.position = (stream.size or 0) * (group + 1) // file.num_row_groups
 
@@ -70,19 +69,27 @@ def _open(source: BinaryIO) -> pq.ParquetFile:
     return pq.ParquetFile(source, metadata=metadata, buffer_size=BLOCK_BYTES, pre_buffer=False)
 
 
-def _batch_rows(file: pq.ParquetFile, group: int, columns: list[str]) -> int:
+def _batch_rows(group: pq.RowGroupMetaData, row_bytes: int) -> int:
     """How many rows make about a block. A repeated text is stored once, so the stored size can be far too low."""
-    facts = file.metadata.row_group(group)
-    by_stored_size = 1 + BLOCK_BYTES * facts.num_rows // max(facts.total_byte_size, 1)
-    if by_stored_size <= SAMPLE_ROWS:
-        return by_stored_size
-    sample = next(file.iter_batches(SAMPLE_ROWS, [group], columns, use_threads=False), None)
-    by_sample = 1 + MAX_BATCH_BYTES * len(sample) // max(sample.nbytes, 1) if sample else 1
-    return min(MAX_BATCH_ROWS, by_stored_size, by_sample)
+    by_stored_size = 1 + BLOCK_BYTES * group.num_rows // max(group.total_byte_size, 1)
+    by_earlier_rows = 1 + MAX_BATCH_BYTES // max(row_bytes, 1)
+    return min(MAX_BATCH_ROWS, by_stored_size, by_earlier_rows)
 
 
-def _valid_text(column: pa.Array, lines: np.ndarray, stream: Stream) -> pa.Array:
-    """Parquet does not check its strings, and the cast from bytes does."""
+def _sampled_row_bytes(file: pq.ParquetFile, columns: list[str]) -> int:
+    """The size of the first rows in memory, or 0 if their batch is too short to be of any danger."""
+    if not file.num_row_groups or _batch_rows(file.metadata.row_group(0), 0) <= SAFE_BATCH_ROWS:
+        return 0
+    sample = next(file.iter_batches(SAMPLE_ROWS, [0], columns, use_threads=False), None)
+    return sample.nbytes // len(sample) if sample else 0
+
+
+def _checked(column: pa.Array, is_text: bool, lines: np.ndarray, stream: Stream) -> pa.Array:
+    """Parquet does not check its strings, and the cast from bytes does. Invalid bytes are replaced and reported."""
+    holds_strings = column.type in (pa.string(), pa.large_string())
+    if pa.types.is_nested(column.type) or not (is_text or holds_strings):
+        column.validate(full=True)
+        return column
     raw = column.cast(pa.large_binary())
     try:
         return raw.cast(pa.large_string())
