@@ -13,7 +13,7 @@ from benchmarks.harness import count_words, option_parser, print_table, run_comm
 from wsdgpu.core.choosing_device import usable_cores
 from wsdgpu.core.device import Device
 from wsdgpu.evaluation.scorer import score
-from wsdgpu.formats.annotated.all_words import TaggedText, tagged_examples
+from wsdgpu.formats.annotated.tagged_text import TaggedText, tagged_examples
 from wsdgpu.formats.corpus import read_documents
 from wsdgpu.formats.labeled import read_tagged
 from wsdgpu.labeling.api import label

@@ -6,14 +6,12 @@ from typing import NamedTuple
 
 from wsdgpu.core.schemas import POS_OF_TYPE
 from wsdgpu.formats.annotated.senseval import markup_head
-from wsdgpu.formats.annotated.tagged_text import Detokenizer, Instance, TaggedText, tagged_examples, tagged_format
+from wsdgpu.formats.annotated.tagged_text import Detokenizer, Instance, TaggedText, tagged_format
 from wsdgpu.formats.documents.markup import MAX_DEPTH, TOO_DEEP
 from wsdgpu.formats.documents.xml import new_parser, parse
 from wsdgpu.formats.examples import POS_OF_UNIVERSAL_TAG
 from wsdgpu.formats.streams.losses import Place
 from wsdgpu.formats.streams.stream import Stream
-
-__all__ = ["FORMAT", "Instance", "TaggedText", "tagged_examples"]
 
 _ROOT = re.compile(rb"<contextfile[\s>]|<corpus[\s>].*?<text[\s>].*?<sentence[\s>][^<]*+<(?:wf|instance)[\s>]", re.S)
 _ADJECTIVE_MARKER = re.compile(r"\((a|p|ip)\)")

@@ -15,7 +15,7 @@ from wsdgpu.core.arrays import arrow_numbers, numbers
 from wsdgpu.core.device import Device
 from wsdgpu.core.progress import progress_bar
 from wsdgpu.features.encoder import Encoder, torch_device
-from wsdgpu.formats.annotated.all_words import TaggedText
+from wsdgpu.formats.annotated.tagged_text import TaggedText
 from wsdgpu.lexicon.wordnet import WordNet
 from wsdgpu.models.all_words import AllWordsModel
 from wsdgpu.models.encoder_head import EncoderHead, inventory_digest

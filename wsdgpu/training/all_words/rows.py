@@ -12,7 +12,7 @@ from wsdgpu.core.errors import WsdError
 from wsdgpu.features import sparse
 from wsdgpu.features.encoder_windows import Windows, sentences_of
 from wsdgpu.features.vectors import VectorFeatures, WordVectors
-from wsdgpu.formats.annotated.all_words import Instance, TaggedText
+from wsdgpu.formats.annotated.tagged_text import Instance, TaggedText
 from wsdgpu.lexicon.finder import Finder
 from wsdgpu.lexicon.sense_index import SenseIndex
 from wsdgpu.lexicon.wordnet import WordNet

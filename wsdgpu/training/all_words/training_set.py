@@ -15,7 +15,7 @@ from wsdgpu.core.errors import WsdError
 from wsdgpu.features.encoder import Encoder
 from wsdgpu.features.vector_blending import blend
 from wsdgpu.features.vectors import WordVectors, shipped_vectors
-from wsdgpu.formats.annotated.all_words import TaggedText
+from wsdgpu.formats.annotated.tagged_text import TaggedText
 from wsdgpu.lexicon.finder import Finder
 from wsdgpu.lexicon.sense_index import SenseIndex
 from wsdgpu.lexicon.wordnet import WordNet
