@@ -23,7 +23,8 @@ def teaching_data(cpu, helpful):
 
 @pytest.mark.parametrize("helpful", [True, False])
 def test_the_pool_is_kept_only_where_validation_supports_it(cpu, helpful):
-    experts, _, (report,), _ = teach(teaching_data(cpu, helpful), Settings())
+    fitted = teach(teaching_data(cpu, helpful), Settings())
+    experts, (report,) = fitted.experts, fitted.reports
     assert report["validated"] == LABELED and report["added"] == POOL * helpful
     if helpful:
         assert report["right"] > report["right_with_no_pool"]

@@ -231,7 +231,7 @@ def test_training_says_which_words_have_one_sense(cpu, caplog):
     wsdgpu.train(sample.LABELED, method="nb", device=cpu)
     assert "one sense" not in caplog.text
     wsdgpu.train(table(("mole", "animal", "The mole dug a tunnel.")), device=cpu)
-    assert "Only one sense is labeled for mole." in caplog.text
+    assert "Only one sense is labeled or defined for mole." in caplog.text
 
 
 def test_a_lexicon_is_refused_by_a_method_with_no_annotator(cpu, tmp_path):

@@ -1,5 +1,6 @@
 """Word vectors, and the dense features that they give to occurrences."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -107,15 +108,17 @@ def shipped_vectors() -> WordVectors:
 class VectorFeatures:
     """Makes the dense block of occurrences from word vectors. Several threads may share one."""
 
-    def __init__(self, device: Device, vectors: WordVectors, near_size: int | None = None) -> None:
+    def __init__(
+        self, device: Device, vectors: WordVectors, near_size: int | None = None, sums: Sequence[NeighborSum] = SUMS
+    ) -> None:
         """With `near_size`, all sums but the first, which is the topic's, take only so many numbers of each vector."""
         size = vectors.values.shape[1]
-        first_column = offsets_of([size] + [near_size or size] * (len(SUMS) - 1))
+        first_column = offsets_of([size] + [near_size or size] * (len(sums) - 1))
         self.device = device
         self.width = int(first_column[-1])
         slots = lookup_table(device, device.put(vectors.keys), spare=4)
         self._vocabulary = kernels.Vocabulary(slots, device.put(vectors.values))
-        self._sums = _describe_sums(device, first_column)
+        self._sums = _describe_sums(device, sums, first_column)
         self._integer_sums = self._sums._replace(length=self._sums.length * INTEGER_SCALE)
 
     def __call__(self, text_batch: TextBatch, occurrences: Occurrences) -> Array:
@@ -139,21 +142,21 @@ class VectorFeatures:
         self.device.run(kernels.add_up_as_integers, len(occurrences.first), sources, self._integer_sums, out)
 
 
-def _describe_sums(device: Device, first_column: np.ndarray) -> kernels.Sums:
-    """Put SUMS on a device."""
-    decay = np.array([part.decay for part in SUMS])
+def _describe_sums(device: Device, sums: Sequence[NeighborSum], first_column: np.ndarray) -> kernels.Sums:
+    """Put some sums on a device."""
+    decay = np.array([part.decay for part in sums])
     tokens_between = np.maximum(np.arange(REACH + 1) - 1, 0)
     weights = decay[:, None] ** tokens_between
     reach = (weights[:, 1:] >= LEAST_WEIGHT).sum(axis=1)
-    word_kind = [kernels.TOPICAL_WORD if part.topical_only else kernels.ANY_WORD for part in SUMS]
+    word_kind = [kernels.TOPICAL_WORD if part.topical_only else kernels.ANY_WORD for part in sums]
     return kernels.Sums(
-        left_reach=device.put(reach * [part.left for part in SUMS], np.int64),
-        right_reach=device.put(reach * [part.right for part in SUMS], np.int64),
-        in_sentence=device.put([part.in_sentence for part in SUMS], np.int64),
+        left_reach=device.put(reach * [part.left for part in sums], np.int64),
+        right_reach=device.put(reach * [part.right for part in sums], np.int64),
+        in_sentence=device.put([part.in_sentence for part in sums], np.int64),
         word_kind=device.put(word_kind, np.int64),
-        relations=device.put([_link_bits(part.links) for part in SUMS], np.int64),
+        relations=device.put([_link_bits(part.links) for part in sums], np.int64),
         weights=device.put(weights, np.float32),
-        length=device.put(np.sqrt([part.square for part in SUMS]), np.float32),
+        length=device.put(np.sqrt([part.square for part in sums]), np.float32),
         first_column=device.put(first_column),
     )
 

@@ -17,6 +17,7 @@ from wsdgpu.formats.streams.stream import open_stream
 from wsdgpu.formats.tables.files import table_rows
 from wsdgpu.formats.tables.header import MissingColumnError
 from wsdgpu.formats.tables.labeled_table import DEFAULT_COLUMNS, Columns, examples_from_rows, filled_in, wanted_columns
+from wsdgpu.formats.tables.senses import Definition, definitions_from_rows, is_table_of_senses, wanted_of_senses
 
 log = logging.getLogger(__name__)
 
@@ -31,16 +32,18 @@ def read_examples(
     columns: Columns = DEFAULT_COLUMNS,
     encoding: str | None = None,
     labeled: bool = True,
+    definitions: list[Definition] | None = None,
 ) -> pa.Table:
     """Read files, folders, globs and URLs into one table of EXAMPLES.
 
     `key` gives senses by instance id, in place of those in the files. With `labeled`, every instance needs a sense.
+    If there is a list of `definitions`, tables of senses may be among the files, and their rows are appended to it.
     Raises InputError at the first fault.
     """
     given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     if not given:
         raise WsdError("no file of examples was given")
-    reader = _ExampleReader(columns, encoding, needs_senses=labeled and key is None)
+    reader = _ExampleReader(columns, encoding, needs_senses=labeled and key is None, definitions=definitions)
     for path in given:
         reader.read_path(os.fspath(path))
     _report(reader.left_out)
@@ -48,7 +51,7 @@ def read_examples(
     if key is not None:
         senses = read_key(key, columns=columns, encoding=encoding)
         tables = {file: _with_senses(table, senses) for file, table in tables.items()}
-    examples = pa.concat_tables(tables.values())
+    examples = pa.concat_tables(tables.values()) if tables else EXAMPLES.empty_table()
     if labeled:
         _check_senses(examples, key)
         _check_inventories(tables)
@@ -82,12 +85,15 @@ def _with_key(instance: Instance, key: Mapping[str, list[str]]) -> Instance:
 class _ExampleReader:
     """Reads each file once, by however many paths it is named, into `tables`."""
 
-    def __init__(self, columns: Columns, encoding: str | None, needs_senses: bool) -> None:
+    def __init__(
+        self, columns: Columns, encoding: str | None, needs_senses: bool, definitions: list[Definition] | None
+    ) -> None:
         self.tables: dict[str, pa.Table] = {}
         self.left_out: Counter[str] = Counter()
         self._columns = columns
         self._encoding = encoding
         self._needs_senses = needs_senses
+        self._definitions = definitions
         self._locations_read: set[str] = set()
 
     def read_path(self, path: str) -> None:
@@ -110,7 +116,14 @@ class _ExampleReader:
         location = source.location if is_url(source.location) else os.path.realpath(source.location)
         if location in self._locations_read:
             return True
-        table = self._examples(source, was_named)
+        try:
+            table = self._examples(source, was_named)
+        except MissingColumnError as error:
+            if self._definitions is None or not is_table_of_senses(error.names, self._columns):
+                raise
+            self._definitions += self._senses(source)
+            self._locations_read.add(location)
+            return True
         if table is None:
             return False
         if not table.num_rows:
@@ -131,10 +144,19 @@ class _ExampleReader:
             rows = table_rows(stream, wanted_columns(self._columns, labeled=self._needs_senses)) or iter(())
             try:
                 return examples_from_rows(filled_in(rows, self._columns), self._columns, labeled=self._needs_senses)
-            except MissingColumnError:
-                if format.has_other_uses and not was_named:
+            except MissingColumnError as error:
+                if format.has_other_uses and not was_named and not is_table_of_senses(error.names, self._columns):
                     return None
                 raise
+
+    def _senses(self, source: Source) -> list[Definition]:
+        with open_stream(source, self._encoding) as stream:
+            definitions = definitions_from_rows(
+                table_rows(stream, wanted_of_senses(self._columns)) or (), self._columns
+            )
+        if not definitions:
+            raise InputError(source.name, None, "holds no senses")
+        return definitions
 
 
 def _report(left_out: Counter[str]) -> None:

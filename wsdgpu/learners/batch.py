@@ -47,7 +47,8 @@ class Labels:
     @property
     def can_validate(self) -> np.ndarray:
         """For each word, whether holding out one context leaves another to train on."""
-        return np.maximum.reduceat(self.context, offsets_of(self.labeled)[:-1]) > 0
+        word = np.repeat(np.arange(len(self)), self.labeled)
+        return np.bincount(word[self.context > 0], minlength=len(self)) > 0
 
     @property
     def answer_word(self) -> np.ndarray:

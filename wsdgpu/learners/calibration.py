@@ -7,7 +7,7 @@ whether it is right on held-out rows. Neither changes the order of the senses.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -99,10 +99,13 @@ def count_right(labels: Labels, guesses: np.ndarray) -> np.ndarray:
     return np.bincount(labeled_words(labels)[is_right(labels, guesses)], minlength=len(labels))
 
 
-def calibrate(device: Device, labels: Labels, support: Array, is_held_out: np.ndarray, learner: str) -> Validation:
+def calibrate(
+    device: Device, labels: Labels, support: Array, is_held_out: np.ndarray, learner: str, further_rows: Any = 0
+) -> Validation:
     """Fit each word's calibration to a learner's held-out support, which is [labeled row, sense] on the device.
 
-    Only the rows with `is_held_out` count. A word with none gets the learner's usual values.
+    Only the rows with `is_held_out` count. A word with none gets the learner's usual values. `further_rows` is how
+    many labeled rows each word's other evidence is worth.
     """
     prior = PRIORS[learner]
     powers = (prior.power * np.exp(POWER_STEPS)).astype(np.float32)
@@ -120,7 +123,7 @@ def calibrate(device: Device, labels: Labels, support: Array, is_held_out: np.nd
         kernels.best_sense_loss, losses.size, best, device.put(outcomes), first, senses, device.put(shares), losses
     )
 
-    penalized = device.get(losses) + _penalties(prior, labels.labeled)
+    penalized = device.get(losses) + _penalties(prior, labels.labeled + further_rows)
     chosen_power, chosen_share = np.divmod(penalized.argmin(axis=1), len(shares))
     return Validation(guesses, Calibration(powers[chosen_power], shares[chosen_share]))
 

@@ -37,13 +37,15 @@ def validate_linear(learner: str, batch: Batch, settings: Settings) -> tuple[Val
     return calibrate_scores(learner, batch, scores, factors), factors
 
 
-def calibrate_scores(learner: str, batch: Batch, scores: Array, factors: np.ndarray) -> Validation:
+def calibrate_scores(
+    learner: str, batch: Batch, scores: Array, factors: np.ndarray, further_rows: np.ndarray | int = 0
+) -> Validation:
     """Calibrate experts whose scores get each word's factor, from held-out [labeled row, class] scores."""
     device = batch.device
     word = labeled_words(batch.labels)
     support = scores * device.put(factors[word])[:, None]
     device.run(linear.combine_scores, len(support), support, 1, linear.MAX_RULE)  # With one member this is a softmax.
-    return calibrate(device, batch.labels, support, batch.labels.can_validate[word], learner)
+    return calibrate(device, batch.labels, support, batch.labels.can_validate[word], learner, further_rows)
 
 
 def validate_neighbors(rows: SymbolRows, neighbors: np.ndarray) -> Validation:

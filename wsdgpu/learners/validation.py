@@ -53,6 +53,12 @@ def make_folds(batch: Batch, count: int) -> Folds:
     return Folds(np.repeat(np.arange(len(batch)), count), training, put(rows), put(word * count + fold))
 
 
+def only_jobs(jobs: Jobs, subsets: Subsets, is_wanted: np.ndarray) -> Subsets:
+    """Empty the lists of the jobs that are not wanted, which the solver then leaves alone."""
+    stop = jobs.device.xp.where(jobs.device.put(is_wanted), subsets.stop, subsets.start)
+    return Subsets(subsets.rows, subsets.start, stop)
+
+
 def scores_of(jobs: Jobs, rows: Array, job_of_row: Array) -> Array:
     """A row of class scores for each matrix row, padded with ABSENT."""
     scores = jobs.device.xp.full((len(rows), int(jobs.linear.width.max())), linear.ABSENT, np.float32)

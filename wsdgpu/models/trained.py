@@ -12,6 +12,7 @@ from wsdgpu.features.vectors import WordVectors
 from wsdgpu.learners.calibration import Calibration
 from wsdgpu.learners.linear_experts import LinearExperts
 from wsdgpu.learners.neighbors import NeighborExperts
+from wsdgpu.models.familiarity import Prototypes
 from wsdgpu.models.file import read_arrays, read_model_file, read_vectors, stored_vectors, write_model_file
 from wsdgpu.text.words import COARSE_TAGS, Word
 
@@ -39,6 +40,7 @@ class Model:
     encoder: EncoderMark | None = None  # if labeling needs the one that the settings name
     notes: bytes = b""  # JSON, which only `inspect` reads
     calibration: Calibration | None = None  # A model of format 1 has none.
+    prototypes: Prototypes | None = None  # for `familiarity`. Only a model with word vectors has them.
 
     @property
     def sense_counts(self) -> np.ndarray:
@@ -53,6 +55,8 @@ class Model:
 
         words = "1 word" if len(self.words) == 1 else f"{len(self.words):,} words"
         text = f"Learned {words} from {total('labeled'):,} labeled examples"
+        if total("defined"):
+            text = f"Learned {words} from {total('defined'):,} defined senses, {total('labeled'):,} labeled examples"
         if total("pool"):
             text += f" and {total('added'):,} of {total('pool'):,} unlabeled ones"
         validated = total("validated")
@@ -70,6 +74,7 @@ class Model:
             "vectors": vectors,
             "encoder": self.encoder,
             "calibrated": self.calibration is not None,
+            "prototypes": self.prototypes is not None,
             "settings": asdict(self.settings),
             "words": [vars(word) for word in self.words],
             "report": self.report,
@@ -77,6 +82,8 @@ class Model:
         parts = {"experts": self.experts, **vector_parts}
         if self.calibration:
             parts["calibration"] = self.calibration
+        if self.prototypes:
+            parts["prototypes"] = self.prototypes
         if self.notes:
             parts[NOTES] = self.notes
         write_model_file(path, header, parts, overwrite=overwrite)
@@ -99,6 +106,7 @@ class Model:
             encoder=EncoderMark(*header["encoder"]) if header["encoder"] else None,
             notes=archive.read(NOTES) if NOTES in archive.namelist() else b"",
             calibration=read_arrays(archive, "calibration", Calibration) if header.get("calibrated") else None,
+            prototypes=read_arrays(archive, "prototypes", Prototypes) if header.get("prototypes") else None,
         )
         if not model._parts_fit():
             raise ValueError("its parts do not fit together")
@@ -108,6 +116,8 @@ class Model:
         if not self.words or not all(map(_is_sound, self.words)):
             return False
         if self.calibration and not self.calibration.is_sound(len(self.words)):
+            return False
+        if self.prototypes and not self.prototypes.is_sound(self.sense_counts.sum(), self.vectors):
             return False
         dense_width = sum(part.width for part in (self.vectors, self.encoder) if part)
         return self.experts.is_sound(self.sense_counts, dense_width)

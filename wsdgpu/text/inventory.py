@@ -240,14 +240,14 @@ def _describe(pipeline: Pipeline, key: _Key, rows: list[_Row]) -> Word:
         )
     capitals = _in_capitals(rows)
     pos = key.pos or _shown_pos(rows)
-    forms = _forms(pipeline, key.lemma, pos, {normalize_word(row.form) for row in rows})
+    forms = forms_of(pipeline, key.lemma, pos, {normalize_word(row.form) for row in rows})
     lemma = key.lemma.upper() if capitals else key.lemma
     name = key.item or (f"{lemma}.{key.pos}" if key.pos else lemma)
     return Word(name, lemma, pos, capitals, senses, forms)
 
 
-def _forms(pipeline: Pipeline, lemma: str, pos: str, seen: set[str]) -> dict[str, str]:
-    """The value of `Word.forms`, given the forms that are seen in the examples."""
+def forms_of(pipeline: Pipeline, lemma: str, pos: str, seen: set[str]) -> dict[str, str]:
+    """Return the value of `Word.forms`, given the forms that are seen in the examples."""
     coarse_tags = {tag for tag in COARSE_TAGS if not pos or _pos_of(tag) in pos + "-"}
     if pipeline.name != ENGLISH:
         spellings = {lemma, *seen} if pipeline.name == NEUTRAL else {lemma}

@@ -21,11 +21,12 @@ from wsdgpu.models.trained import Model
 from wsdgpu.text.pipeline import ENGLISH
 from wsdgpu.text.words import Word
 from wsdgpu.training.annotation import lesk_proposals
+from wsdgpu.training.definitions import described_by_wordnet
 from wsdgpu.training.extra_examples import read_sentences
 from wsdgpu.training.gathering import Reading, gather_training_set, with_sentences
 from wsdgpu.training.job_size import core_seconds
 from wsdgpu.training.methods import METHODS
-from wsdgpu.training.trainer import train_model
+from wsdgpu.training.trainer import TrainingSet, train_model
 
 log = logging.getLogger(__name__)
 
@@ -48,9 +49,11 @@ def train(
 ) -> Model:
     """Learn an expert for each word of `labeled`, and return the model.
 
-    `labeled`, the raw text `unlabeled` and the text to `exclude` from the pools are each a path, a list of paths or
-    a data frame. `examples` are files of sentences to add to the pools. `wordnet` and `dictionary` serve the Lesk
-    annotator. `settings` are the fields of `Settings`. A `stopwatch` is filled with each stage's time.
+    `labeled` is labeled examples, tables of senses or both, as a path, a data frame or a list of them. The raw text
+    `unlabeled` and the text to `exclude` from the pools are each a path, a list of paths or a data frame. `examples`
+    are files of sentences to add to the pools. `wordnet` describes senses that are named by its keys, and with
+    `dictionary` it serves the Lesk annotator.
+    `settings` are the fields of `Settings`. A `stopwatch` is filled with each stage's time.
 
     Raises WsdError for bad settings or labeled data, and for raw text that cannot be read, unless `on_loss` takes it.
     """
@@ -58,37 +61,70 @@ def train(
     if os.path.isdir(chosen.encoder):  # The model may be used from another folder.
         chosen = replace(chosen, encoder=os.path.abspath(chosen.encoder))
     method = METHODS[chosen.method]
-    if not method.uses_lesk and (wordnet or dictionary):
-        raise WsdError(f"--wordnet and --dictionary serve the Lesk annotator, and the method {chosen.method} has none")
     watch = stopwatch or Stopwatch()
     reading = Reading(columns, encoding, on_loss or refuse)
     with watch.stage("read"):
-        table = reading.examples(labeled, key)
+        table, definitions = reading.labeled(labeled, key)
+        if not method.uses_lesk and (dictionary or (wordnet and not definitions)):
+            raise WsdError(
+                f"--wordnet and --dictionary serve the Lesk annotator, and the method {chosen.method} has none. "
+                "To learn from definitions, give their table beside the labeled files"
+            )
+        definitions = described_by_wordnet(definitions, wordnet)
         sentences = read_sentences(examples, columns.text, encoding)
         entries = read_dictionary(dictionary, encoding) if dictionary else []
         raw_bytes = reading.text_bytes(unlabeled)
-    device = open_device(device, core_seconds=core_seconds(table, raw_bytes, chosen))
+    defined_words = len({definition.word for definition in definitions})
+    device = open_device(device, core_seconds=core_seconds(table, raw_bytes, chosen, defined_words))
     check_solver(chosen, device)
     watch.device = device.name
     with watch.stage("read"):
         lexicon = WordNet(wordnet) if method.uses_lesk else None
-        data = gather_training_set(table, unlabeled, exclude, chosen, device, reading)
+        data = gather_training_set(table, unlabeled, exclude, chosen, device, reading, definitions)
         if lexicon and chosen.wordnet_examples and data.pipeline.name == ENGLISH:
             sentences += lexicon.examples
         data = with_sentences(data, sentences, exclude, chosen, reading)
     _warn_of_single_senses(data.inventory.words)
+    if definitions:
+        _warn_of_unseen_words(data)
     if lexicon:
         with watch.stage("annotate"):
             lesk = Lesk(data.pipeline, lexicon, entries)
             data = replace(data, proposals=lesk_proposals(lesk, data.inventory.words, data.pools))
-    return train_model(data, chosen, watch)
+    model = train_model(data, chosen, watch)
+    _warn_of_unknown_senses(model, data)
+    return model
 
 
 def _warn_of_single_senses(words: list[Word]) -> None:
     names = [word.name for word in words if len(word.senses) == 1]
     if names:
         log.warning(
-            "Only one sense is labeled for %s. Every occurrence will get that sense, marked only-sense; "
-            "label examples of another sense to tell them apart",
+            "Only one sense is labeled or defined for %s. Every occurrence will get that sense, marked only-sense; "
+            "add another sense to tell them apart",
             some_of(names),
+        )
+
+
+def _warn_of_unseen_words(data: TrainingSet) -> None:
+    unseen = [word.name for word, rows in zip(data.inventory.words, data.rows, strict=True) if not rows]
+    if unseen:
+        log.warning("No raw text has %s, so the definitions alone decide; more text would help", some_of(unseen))
+
+
+def _warn_of_unknown_senses(model: Model, data: TrainingSet) -> None:
+    """A defined word's sense has no prototype if it has no example, and no word of its description has a vector."""
+    if not model.prototypes or not any(data.descriptions):
+        return
+    is_known = iter(model.prototypes.topics.any(axis=1))
+    unknown = []
+    for word, description in zip(model.words, data.descriptions, strict=True):
+        own = [f"{sense!r} of {word.name}" for sense in word.senses if not next(is_known)]
+        if description:
+            unknown += own
+    if unknown:
+        log.warning(
+            "No known word describes %s, which can then be chosen only where no other sense fits; "
+            "give a definition in everyday words, or an example",
+            some_of(unknown),
         )

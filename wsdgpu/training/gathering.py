@@ -22,10 +22,12 @@ from wsdgpu.formats.streams.losses import OnLoss, refuse
 from wsdgpu.formats.streams.sources import Source, find_sources
 from wsdgpu.formats.tables.frames import frame_documents, to_arrow
 from wsdgpu.formats.tables.labeled_table import DEFAULT_COLUMNS, Columns, examples_from_table
+from wsdgpu.formats.tables.senses import Definition, definitions_from_table, is_table_of_senses
 from wsdgpu.formats.text_size import bytes_in_files, bytes_in_memory
-from wsdgpu.text.inventory import choose_pipeline, take_inventory
+from wsdgpu.text.inventory import choose_pipeline
 from wsdgpu.text.pipeline import Pipeline
 from wsdgpu.training.corpus_threads import map_batches
+from wsdgpu.training.definitions import inventory_with_definitions
 from wsdgpu.training.extra_examples import joined
 from wsdgpu.training.methods import METHODS
 from wsdgpu.training.pools import Pools, collect_pools
@@ -53,16 +55,31 @@ class Reading:
     on_loss: OnLoss = refuse
     _listings: dict[str, list[Source]] = field(default_factory=dict, compare=False)
 
-    def examples(self, labeled: Any, key: str | os.PathLike[str] | None) -> pa.Table:
-        """Read labeled data as a table of EXAMPLES. Raises WsdError if it has none or cannot be read."""
-        if are_paths(labeled):
-            return read_examples(labeled, key=key, columns=self.columns, encoding=self.encoding)
-        if key is not None:
+    def labeled(self, labeled: Any, key: str | os.PathLike[str] | None) -> tuple[pa.Table, list[Definition]]:
+        """Read labeled data as a table of EXAMPLES, and the rows of the tables of senses among it.
+
+        It is a path, a frame or a list of both. Raises WsdError if it has neither, or cannot be read.
+        """
+        inputs = labeled if isinstance(labeled, list | tuple) else [labeled]
+        paths = [one for one in inputs if are_paths(one)]
+        frames = [to_arrow(one) for one in inputs if not are_paths(one)]
+        if key is not None and not paths:
             raise WsdError("a key goes with labeled files; a frame brings its own senses")
-        table = to_arrow(labeled)
-        if not len(table):
-            raise WsdError("there are no labeled examples")
-        return table if table.schema == EXAMPLES else examples_from_table(table, self.columns, labeled=True)
+        definitions: list[Definition] = []
+        tables = [EXAMPLES.empty_table()]
+        if paths or not frames:
+            options: dict[str, Any] = {"key": key, "columns": self.columns, "encoding": self.encoding}
+            tables.append(read_examples(paths, definitions=definitions, **options))
+        for table in frames:
+            if not len(table):
+                raise WsdError("there are no labeled examples")
+            if is_table_of_senses(table.column_names, self.columns):
+                definitions += definitions_from_table(table, self.columns)
+            elif table.schema == EXAMPLES:
+                tables.append(table)
+            else:
+                tables.append(examples_from_table(table, self.columns, labeled=True))
+        return pa.concat_tables(tables), definitions
 
     def excluded(self, source: Any, device: Device) -> Iterator[pa.Table]:
         """Read text to keep out of the pools. What cannot be read cannot be kept out, so any loss stops the run."""
@@ -117,18 +134,26 @@ def gather_training_set(
     settings: Settings,
     device: Device,
     reading: Reading | None = None,
+    definitions: Sequence[Definition] = (),
 ) -> TrainingSet:
-    """Find the words of some EXAMPLES, load the method's dense features, and sample the pools from `unlabeled`."""
+    """Find the words of some EXAMPLES and `definitions`, load the method's dense features, and sample the pools.
+
+    Raises WsdError if there are definitions that the method, or one with no word vectors, cannot learn from.
+    """
     reading = reading or Reading()
     method = METHODS[settings.method]
+    if definitions and not method.takes_definitions:
+        raise WsdError(f"the method {settings.method} cannot learn from a table of senses; vectors and distill can")
     pipeline = Pipeline(choose_pipeline(examples, settings.language), device)
-    inventory = take_inventory(pipeline, examples)
+    inventory, descriptions = inventory_with_definitions(pipeline, examples, definitions)
     dense = method.dense_features(pipeline, settings, reading.texts(unlabeled, device))
-    data = TrainingSet(pipeline, inventory, Pools.empty(inventory), dense=dense)
+    if definitions and not dense.vectors:
+        raise WsdError("definitions need word vectors. Give --vectors learn with raw text, or --vectors FILE")
+    data = TrainingSet(pipeline, inventory, Pools.empty(inventory), dense=dense, descriptions=descriptions)
     if is_nothing(unlabeled):
         return data
     pools = _sample(data, unlabeled, exclude, settings, reading)
-    if method.uses_pool and settings.pool_size and not len(pools.examples):
+    if method.uses_pool and settings.pool_size and not len(pools.examples) and not definitions:
         log.warning("The raw text has no new occurrence of any labeled word")
     return replace(data, pools=pools)
 

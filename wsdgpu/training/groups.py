@@ -1,12 +1,15 @@
 """Groups of words that are fitted together, and the features of their rows."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from wsdgpu.core.arrays import flat, numbers, offsets_of, strings
+from wsdgpu.core.device import Array
 from wsdgpu.core.settings import Settings
 from wsdgpu.core.stopwatch import Stopwatch
 from wsdgpu.features import sparse, symbolic
@@ -14,7 +17,7 @@ from wsdgpu.features.dense import DenseFeatures
 from wsdgpu.learners.batch import Batch, Labels
 from wsdgpu.learners.neighbor_member import BatchWithSymbols
 from wsdgpu.learners.neighbors import SymbolRows
-from wsdgpu.text.examples import annotated
+from wsdgpu.text.examples import Chunk, annotated
 from wsdgpu.text.pipeline import Pipeline
 from wsdgpu.text.words import Word
 from wsdgpu.training.filters import Proposals
@@ -29,6 +32,15 @@ class Group:
     labels: Labels
     proposals: Proposals | None  # an annotator's labels for the pools
     dense: DenseFeatures
+    descriptions: Sequence[tuple[str, ...]] = ()  # of each word's senses, if any word is defined
+
+
+class Topics(NamedTuple):
+    """A group's topic vectors."""
+
+    rows: Array  # [row, topic column] on the device
+    senses: Array  # [sense, topic column] on the device, through all the words; zeros for a sense with no description
+    is_defined: np.ndarray  # [word] whether a table of senses has it
 
 
 def labels_of(words: list[Word], labeled: pa.Table, labeled_counts: np.ndarray, pool_sizes: np.ndarray) -> Labels:
@@ -66,12 +78,18 @@ def _text_numbers(texts: pa.ChunkedArray, word: np.ndarray) -> np.ndarray:
     return number - np.searchsorted(keys, word * words_apart)
 
 
-def linear_batch(pipeline: Pipeline, group: Group, settings: Settings, watch: Stopwatch) -> Batch:
-    """Return a group's sparse and dense features, and the symbolic ones too if the committee or a filter needs them."""
+def linear_batch(
+    pipeline: Pipeline, group: Group, settings: Settings, watch: Stopwatch, also: Callable[[Chunk], None] | None = None
+) -> Batch:
+    """Return a group's sparse and dense features, and the symbolic ones too if the committee or a filter needs them.
+
+    `also` is called with each annotated chunk of the rows.
+    """
     device = pipeline.device
     is_filtered = group.proposals is not None or settings.filter in ("quality", "ratio")
     needs_symbols = is_filtered or "knn" in settings.committee
-    hashed_parts = []
+    # A defined word may have no rows at all.
+    hashed_parts = [sparse.HashedRows(device.xp.zeros(0, np.int64), device.xp.zeros(0, np.int64))]
     symbol_parts = []
     dense = device.xp.empty((len(group.examples), group.dense.width), np.float32)
     with watch.stage("annotate"):
@@ -79,14 +97,42 @@ def linear_batch(pipeline: Pipeline, group: Group, settings: Settings, watch: St
             with watch.stage("features"):
                 hashed_parts.append(sparse.close_up(device, sparse.extract(device, text_batch, occurrences)))
                 dense[span] = group.dense(text_batch, occurrences)
+                if also:
+                    also(Chunk(span, text_batch, occurrences))
                 if needs_symbols:
                     symbol_parts.append(symbolic.extract(device, text_batch, occurrences))
     with watch.stage("features"):
         rows = sparse.number_columns(device, hashed_parts, device.put(group.labels.first_row))
-        if not needs_symbols:
+        if not symbol_parts:
             return Batch(device, group.labels, rows, dense)
         symbols = SymbolRows(device, group.labels, device.xp.concatenate(symbol_parts))
         return BatchWithSymbols(symbols, rows, dense)
+
+
+def batch_with_topics(
+    pipeline: Pipeline, group: Group, settings: Settings, watch: Stopwatch
+) -> tuple[Batch, Topics | None]:
+    """Like `linear_batch`, with the topic vectors of the rows and the senses too if there are word vectors."""
+    features = group.dense.topics
+    if features is None:
+        return linear_batch(pipeline, group, settings, watch), None
+    device = pipeline.device
+    rows = device.xp.empty((len(group.examples), features.width), np.float32)
+
+    def note_topics(chunk: Chunk) -> None:
+        rows[chunk.rows] = features(chunk.text_batch, chunk.occurrences)
+
+    batch = linear_batch(pipeline, group, settings, watch, note_topics)
+    sense_counts = group.labels.senses
+    senses = device.xp.zeros((int(sense_counts.sum()), features.width), np.float32)
+    is_defined = np.zeros(len(group.words), bool)
+    if any(group.descriptions):
+        is_defined[:] = [bool(texts) for texts in group.descriptions]
+        described = np.flatnonzero(np.repeat(is_defined, sense_counts))
+        senses[device.put(described)] = features.of_texts(
+            pipeline, [text for own in group.descriptions for text in own]
+        )
+    return batch, Topics(rows, senses, is_defined)
 
 
 def symbol_rows(pipeline: Pipeline, group: Group, watch: Stopwatch) -> SymbolRows:

@@ -14,6 +14,7 @@ from wsdgpu.learners.batch import Batch
 from wsdgpu.learners.calibration import Validation
 from wsdgpu.learners.linear_experts import LinearExperts
 from wsdgpu.learners.neighbors import Answers, NeighborExperts, SymbolRows
+from wsdgpu.models.familiarity import Prototypes
 from wsdgpu.text.pipeline import Pipeline
 from wsdgpu.text.words import Word
 from wsdgpu.training.groups import Group
@@ -28,12 +29,14 @@ class Fitted(NamedTuple):
     validation: Validation  # from `calibration.calibrate`
     reports: list[dict[str, Any]]  # for each word, the method's own figures
     added: Answers = NOTHING_ADDED  # the pool rows that were learned from
+    prototypes: Prototypes | None = None  # for `familiarity`
 
 
 class Method(ABC):
     """A way to train experts, in two steps over each group of words: `featurize`, and then `fit`."""
 
     uses_pool = False
+    takes_definitions = False
     uses_lesk = False  # to label the pools before fitting
     labels_with_encoder = False  # whether the finished model needs the encoder
     # Roughly what one core spends on a labeled or pool example. It only decides whether to start a GPU.

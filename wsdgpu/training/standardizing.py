@@ -58,6 +58,18 @@ def standardize(batch: Batch, encoder_width: int = 0) -> tuple[Batch, Scaling]:
     return batch.with_dense(block), Scaling(means, scales)
 
 
+def uncenter(batch: Batch, scaling: Scaling, is_chosen: np.ndarray) -> None:
+    """Add their means back to the dense rows of some words, in place. Their columns must not have been scaled."""
+    device = batch.device
+    matrix = batch.whole
+    word = np.repeat(np.arange(len(batch)), batch.labels.rows)
+    negated_means = scaling.means * device.put(-1 * is_chosen, np.float32)[:, None]
+    ones = device.xp.ones(negated_means.shape, np.float32)
+    device.run(kernels.standardize_rows, len(word), matrix.dense, device.put(word), negated_means, ones)
+    lengths = batch.with_dense(matrix.dense).whole.dense_norm
+    matrix.dense_norm[:] = device.xp.where(device.put(is_chosen[word]), lengths, matrix.dense_norm)
+
+
 def undo_standardizing(jobs: Jobs, scaling: Scaling) -> None:
     """Change the weights of one classifier for each word, so that they apply to dense features as they come."""
     jobs.device.run(kernels.unstandardize_weights, len(jobs.word), jobs.linear, scaling.means, scaling.scales)

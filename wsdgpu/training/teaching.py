@@ -1,6 +1,7 @@
 """Experts that learn from a teacher's soft labels on the pool, for the words where cross-validation finds that better.
 
 The teacher is an SVM on the labeled rows. In distillation it sees an encoder's features, and otherwise the student's.
+A word with few labels, or with definitions, has the teacher of `spreading` instead.
 """
 
 from typing import NamedTuple
@@ -16,10 +17,13 @@ from wsdgpu.learners.linear_experts import LinearExperts
 from wsdgpu.learners.neighbor_member import BatchWithSymbols
 from wsdgpu.learners.neighbors import Answers
 from wsdgpu.learners.solvers import make_fit
-from wsdgpu.learners.validation import Folds, fit_factors, make_folds, scores_of
+from wsdgpu.learners.validation import Folds, fit_factors, make_folds, only_jobs, scores_of
 from wsdgpu.training.filters import Proposals, keep
+from wsdgpu.training.groups import Topics
 from wsdgpu.training.method import NOTHING_ADDED, Fitted
-from wsdgpu.training.standardizing import Scaling, moments, undo_standardizing
+from wsdgpu.training.prototypes import find_prototypes
+from wsdgpu.training.spreading import FEW_LABELS, LEAST_POOL, SpreadingTeacher
+from wsdgpu.training.standardizing import Scaling, moments, uncenter, undo_standardizing
 from wsdgpu_kernels.learners import teaching
 from wsdgpu_kernels.learners.linear import Subsets
 
@@ -30,6 +34,8 @@ TEACHER_FACTOR = 6.0
 NEGLIGIBLE_WEIGHT = 0.002
 # A few labels cannot show that a pool from another domain misleads an expert that teaches itself, but its topics can.
 MOST_TOPIC_SHIFT = 0.3
+# For calibration, a word's definitions are worth about this many labeled rows.
+ROWS_FOR_DEFINITIONS = 25
 
 
 class TeachingData(NamedTuple):
@@ -40,6 +46,7 @@ class TeachingData(NamedTuple):
     scaling: Scaling  # of the student's dense block
     pool_weight: float  # what a pool row counts for, beside 1 for a labeled one
     topic_columns: int = 0  # the first of the dense block, if the pool's topics must be like those of the labeled rows
+    topics: Topics | None = None  # if there are word vectors
 
 
 class SoftLabels(NamedTuple):
@@ -56,6 +63,12 @@ def teach(data: TeachingData, settings: Settings) -> Fitted:
     labels = student.labels
     folds = make_folds(student, FOLDS)
     may_use_pool = _may_use_pool(data)
+    is_defined = data.topics.is_defined if data.topics else np.zeros(len(student), bool)
+    is_spread = is_defined | (may_use_pool & _has_few_labels(data, settings))
+    may_use_pool &= ~is_spread
+    spreading = None
+    if data.topics and is_spread.any():
+        spreading = SpreadingTeacher(data.teacher, data.topics, is_spread, settings)
     pool_scores = _held_out_scores(data, folds, may_use_pool, settings) if may_use_pool.any() else None
 
     # The mean of the rows is learned from the pool too, so a word that does without its pool takes its own mean.
@@ -74,6 +87,18 @@ def teach(data: TeachingData, settings: Settings) -> Fitted:
         restored = own_means * device.put(uses_pool)[:, None]
         _shift_labeled_rows(student, folds, restored)
         own_means -= restored
+    if spreading:
+        # So few labels could not tell whether the pool helps, and on the whole it does.
+        row_is_spread = device.put(np.repeat(is_spread, labels.labeled))
+        scores = device.xp.where(row_is_spread[:, None], spreading.held_out_scores(folds), scores)
+        factors = np.where(is_spread, fit_factors(student, folds, scores).factor, factors)
+        # Definitions speak of features as they come, and the mean row then serves as a free bias.
+        is_centered = device.put(~is_spread)[:, None]
+        _shift_labeled_rows(student, folds, own_means * ~is_centered)
+        uncenter(student, data.scaling, is_spread)
+        means = (data.scaling.means + own_means) * is_centered
+    else:
+        means = data.scaling.means + own_means
 
     members = np.ones(len(student), np.int64)
     jobs = student.final_jobs(members, labels.rows)
@@ -82,13 +107,37 @@ def teach(data: TeachingData, settings: Settings) -> Fitted:
     if uses_pool.any():
         soft_labels = _fit_to_pools(data, jobs, all_labeled, uses_pool, settings)
         added = Answers(device.get(soft_labels.rows), device.get(soft_labels.senses))
-    make_fit("svm", jobs, settings)(all_labeled)
-    undo_standardizing(jobs, Scaling(data.scaling.means + own_means, data.scaling.scales))
+    last_rows = all_labeled
+    if spreading:
+        added = _merged(added, Answers(*map(device.get, spreading.label_pools())))
+        spreading.start_experts(jobs)
+        # These words learn from their labeled rows and their pools at once.
+        stop = labels.first_row[:-1] + np.where(is_spread, labels.rows, labels.labeled)
+        last_rows = all_labeled._replace(stop=device.put(stop))
+    make_fit("svm", jobs, settings)(last_rows)
+    undo_standardizing(jobs, Scaling(means, data.scaling.scales))
     experts = LinearExperts.from_jobs(student, jobs, members, factors, NEGLIGIBLE_WEIGHT)
 
-    validation = calibrate_scores("svm", student, scores, factors)
+    validation = calibrate_scores("svm", student, scores, factors, ROWS_FOR_DEFINITIONS * is_defined)
     reports = _reports(student, added, validation.guesses, right_with_no_pool)
-    return Fitted(experts, validation, reports, added)
+    for at in np.flatnonzero(is_defined):
+        reports[at]["defined"] = int(labels.senses[at])
+        del reports[at]["right_with_no_pool"]  # It was measured without the definitions.
+    return Fitted(experts, validation, reports, added, data.topics and find_prototypes(student, data.topics))
+
+
+def _merged(first: Answers, second: Answers) -> Answers:
+    rows = np.concatenate([first.row, second.row])
+    order = np.argsort(rows)
+    return Answers(rows[order], np.concatenate([first.sense, second.sense])[order])
+
+
+def _has_few_labels(data: TeachingData, settings: Settings) -> np.ndarray:
+    """For each word, whether its labels are better spread over its pool. The filters belong to the other teacher."""
+    labels = data.student.labels
+    if data.topics is None or settings.filter not in ("auto", "none"):
+        return np.zeros(len(labels), bool)
+    return (labels.labeled <= FEW_LABELS) & (labels.rows - labels.labeled >= np.maximum(labels.labeled, LEAST_POOL))
 
 
 def _reports(batch: Batch, added: Answers, guesses: np.ndarray, right_with_no_pool: np.ndarray) -> list[dict[str, int]]:
@@ -129,7 +178,7 @@ def topic_shifts(batch: Batch, columns: int) -> np.ndarray:
     distance = device.get(((labeled.means - pool.means) ** 2).sum(axis=1))
     labeled_variance = device.get(labeled.squares) / np.maximum(labels.labeled - 1, 1)
     pool_variance = device.get(pool.squares) / np.maximum(pool_sizes - 1, 1)
-    by_chance = labeled_variance / labels.labeled + pool_variance / np.maximum(pool_sizes, 1)
+    by_chance = labeled_variance / np.maximum(labels.labeled, 1) + pool_variance / np.maximum(pool_sizes, 1)
     return (distance - by_chance) / np.maximum(labeled_variance, 1e-6)
 
 
@@ -163,16 +212,10 @@ def _held_out_scores(data: TeachingData, folds: Folds, uses_pool: np.ndarray, se
     training = folds.training
     if uses_pool.any():
         _fit_to_pools(data, jobs, training, uses_pool, settings)
-        training = _only(jobs, training, uses_pool[folds.word])
+        training = only_jobs(jobs, training, uses_pool[folds.word])
     # The labeled rows go on from the pool's weights, and so have the last say.
     make_fit("svm", jobs, settings)(training)
     return scores_of(jobs, folds.rows, folds.held_by)
-
-
-def _only(jobs: Jobs, subsets: Subsets, is_wanted: np.ndarray) -> Subsets:
-    """Empty the lists of the jobs that are not wanted, which the solver then leaves alone."""
-    stop = jobs.device.xp.where(jobs.device.put(is_wanted), subsets.stop, subsets.start)
-    return Subsets(subsets.rows, subsets.start, stop)
 
 
 def _fit_to_pools(
@@ -188,7 +231,7 @@ def _fit_to_pools(
     word = students.word
     columns = np.where(uses_pool, batch.shared_columns, batch.labeled_columns)
     teachers = batch.inner_jobs(word, columns[word], labels.labeled[word])
-    make_fit("svm", teachers, settings)(_only(teachers, labeled, uses_pool[word]))
+    make_fit("svm", teachers, settings)(only_jobs(teachers, labeled, uses_pool[word]))
 
     pool_start = labels.first_row[:-1] + labels.labeled
     pool_sizes = (labels.rows - labels.labeled) * uses_pool
@@ -203,7 +246,7 @@ def _fit_to_pools(
         start = device.xp.searchsorted(soft_labels.rows, first_row)
         stop = device.xp.searchsorted(soft_labels.rows, stop_row)
         has_turn = np.arange(len(word)) % per_word == turn
-        make_fit("svm", students, settings)(_only(students, Subsets(soft_labels.rows, start, stop), has_turn))
+        make_fit("svm", students, settings)(only_jobs(students, Subsets(soft_labels.rows, start, stop), has_turn))
     return soft_labels
 
 
@@ -215,7 +258,8 @@ def _label_softly(
     device = batch.device
     senses = device.xp.empty(len(rows), np.int64)
     confidence = device.xp.empty(len(rows), np.float32)
-    arguments = batch.shared, rows, scores, TEACHER_FACTOR, float(data.pool_weight), senses, confidence
+    weights = device.xp.full(len(rows), data.pool_weight, np.float32)
+    arguments = batch.shared, rows, scores, TEACHER_FACTOR, weights, senses, confidence
     device.run(teaching.label_softly, len(rows), *arguments)
     if settings.filter in ("auto", "none") or not isinstance(batch, BatchWithSymbols):
         return SoftLabels(rows, senses)

@@ -1,7 +1,7 @@
 """From labeled examples and pools to a model, in batches that fit the memory budget."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +16,7 @@ from wsdgpu.core.stopwatch import Stopwatch
 from wsdgpu.features.dense import DenseFeatures
 from wsdgpu.learners.batch import padded
 from wsdgpu.learners.calibration import Calibration
+from wsdgpu.models.familiarity import Prototypes
 from wsdgpu.models.trained import EncoderMark, Model
 from wsdgpu.text.inventory import Inventory
 from wsdgpu.text.pipeline import Pipeline
@@ -25,6 +26,7 @@ from wsdgpu.training.method import Fitted
 from wsdgpu.training.methods import METHODS
 from wsdgpu.training.notes.notes import take_notes
 from wsdgpu.training.pools import CONTEXT_COLUMNS, Pools
+from wsdgpu.training.spreading import FEW_LABELS
 
 # A CPU thread takes about this many rows at a time, whose weights then stay in its caches.
 ROWS_PER_THREAD = 6000
@@ -33,7 +35,9 @@ LEAST_ROWS_PER_THREAD = 2000
 # What a row takes while its word is fitted: a fixed part, and parts for each sense and each dense column.
 ROW_BYTES = 4000
 ROW_BYTES_PER_SENSE = 400
-ROW_BYTES_PER_DENSE = 8
+ROW_BYTES_PER_DENSE = 9
+# If some word has few labels, each row also has a place in the teacher's block and in the search for neighbors.
+ROW_BYTES_PER_DENSE_WITH_GRAPH = 18
 # A word also takes a dense weight for each sense in a teacher and a student for each fold.
 BYTES_PER_DENSE_WEIGHT = 32
 
@@ -47,6 +51,7 @@ class TrainingSet:
     pools: Pools
     proposals: Proposals | None = None  # an annotator's labels for the pools
     dense: DenseFeatures | None = None
+    descriptions: Sequence[tuple[str, ...]] = ()  # of each word's senses; none for a word that is not defined
 
     def __post_init__(self) -> None:
         if self.rows.max() > MOST_ROWS:
@@ -78,13 +83,16 @@ class TrainingSet:
         labels = labels_of(words, self.labeled(span), np.diff(first_labeled), np.diff(first_pooled))
         proposals = self.proposals.part(first_pooled[0], first_pooled[-1]) if self.proposals else None
         dense = self.dense or DenseFeatures(self.pipeline.device)
-        return Group(words, pa.concat_tables(parts), labels, proposals, dense)
+        return Group(words, pa.concat_tables(parts), labels, proposals, dense, self.descriptions[span])
 
     def batches(self) -> Iterator[list[slice]]:
         """Cut the words into batches that fit the device's memory budget. Each is a list of its groups' spans."""
         senses = padded(np.array([len(word.senses) for word in self.inventory.words]))
         dense_width = self.dense.width if self.dense else 0
-        row_bytes = ROW_BYTES + ROW_BYTES_PER_SENSE * senses + ROW_BYTES_PER_DENSE * dense_width
+        labeled = np.diff(self.inventory.first_example)
+        has_graph = any(self.descriptions) or ((labeled <= FEW_LABELS) & (self.rows > labeled)).any()
+        per_dense = ROW_BYTES_PER_DENSE_WITH_GRAPH if has_graph else ROW_BYTES_PER_DENSE
+        row_bytes = ROW_BYTES + ROW_BYTES_PER_SENSE * senses + per_dense * dense_width
         word_bytes = self.rows * row_bytes + BYTES_PER_DENSE_WEIGHT * senses * dense_width
         for batch in spans_within(word_bytes, self.pipeline.device.memory):
             yield self.group_spans(batch)
@@ -158,6 +166,7 @@ def assemble(data: TrainingSet, fitted: list[Fitted], settings: Settings) -> Mod
     experts: list[Any] = [part.experts for part in fitted]
     dense = data.dense or DenseFeatures(data.pipeline.device)
     encoder = dense.encoder if METHODS[settings.method].labels_with_encoder else None
+    prototypes = [part.prototypes for part in fitted if part.prototypes]
     return Model(
         words=words,
         experts=type(experts[0]).join(experts),
@@ -167,6 +176,7 @@ def assemble(data: TrainingSet, fitted: list[Fitted], settings: Settings) -> Mod
         vectors=dense.vectors,
         encoder=EncoderMark(encoder.identity, encoder.width) if encoder else None,
         calibration=Calibration.join([part.validation.calibration for part in fitted]),
+        prototypes=Prototypes.join(prototypes) if prototypes else None,
     )
 
 

@@ -82,7 +82,7 @@ def suggest(
     settings = Settings(seed=seed, language=language, vectors=vectors, pool_size=pool_size)
     reading = Reading(columns, encoding, on_loss or refuse)
 
-    examples = EXAMPLES.empty_table() if is_nothing(labeled) else reading.examples(labeled, key)
+    examples = EXAMPLES.empty_table() if is_nothing(labeled) else reading.labeled(labeled, key)[0]
     names = [words] if isinstance(words, str) else words
     seconds = core_seconds(examples, reading.text_bytes(unlabeled), settings, len(names))
     device = open_device(device, core_seconds=seconds)

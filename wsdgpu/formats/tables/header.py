@@ -11,7 +11,9 @@ USUAL_NAMES = ("text", "sense", "word", "pos", "id", "start", "end")
 
 
 class MissingColumnError(InputError):
-    """A table lacks a column that is needed."""
+    """A table lacks a column that is needed. `names` are those that it seems to have."""
+
+    names: Sequence[str] = ()
 
 
 class Candidate(NamedTuple):
@@ -111,6 +113,8 @@ def _width(names: Sequence[str]) -> int:
 def _missing_column(names: Sequence[str], required: Sequence[str], file: str) -> MissingColumnError:
     lacking = " or ".join(map(repr, _lacking(names, required)))
     advice = "Rename the column, or name it with an option such as --text-column"
-    return MissingColumnError(
+    error = MissingColumnError(
         file, None, f"no column is named {lacking}; the header seems to be {str(_filled(names))[:200]}. {advice}"
     )
+    error.names = names
+    return error

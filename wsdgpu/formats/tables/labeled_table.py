@@ -140,7 +140,7 @@ def row_examples(row: Row, first_id: str, columns: Columns, *, labeled: bool) ->
         raise place.error(f"{columns.text!r} is empty")
     if labeled and not sense:
         raise place.error(f"{columns.sense!r} is empty. Fill it in, or remove the row")
-    pos = _part_of_speech(cells.get(columns.pos, "").strip(), place)
+    pos = part_of_speech(cells.get(columns.pos, "").strip(), place)
     text, spans = _text_and_spans(cells, columns, place)
     if not spans and not word:
         raise place.error(
@@ -187,7 +187,8 @@ def _has_offsets(rows: Sequence[Row], columns: Columns) -> bool:
     return False
 
 
-def _part_of_speech(name: str, place: Place) -> str | None:
+def part_of_speech(name: str, place: Place) -> str | None:
+    """Return n, v, a or r for a cell, or None if it is empty. Raises InputError for an unknown name."""
     pos = _POS.get(name.lower().rstrip("."))
     if name and not pos:
         raise place.error(f"{name!r} is not a known part of speech. Use noun, verb, adjective or adverb")

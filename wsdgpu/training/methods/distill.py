@@ -18,6 +18,7 @@ class Distill(WithEncoder):
     """The finished model is like the default method's, and labels without PyTorch."""
 
     uses_pool = True
+    takes_definitions = True
     labels_with_encoder = False
 
     def dense_features(self, pipeline: Pipeline, settings: Settings, raw_text: Iterable[pa.Table]) -> DenseFeatures:

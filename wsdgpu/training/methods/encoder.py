@@ -16,6 +16,7 @@ class WithEncoder(Vectors):
     """The encoder's columns come first in the dense block."""
 
     uses_pool = False
+    takes_definitions = False
     labels_with_encoder = True
     seconds_per_row = 0.07
 
