@@ -24,6 +24,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_overwrite_option(parser, also=" or a folder's shards")
     parser.add_argument("--model", help="a file or URL that `train` wrote (default: the built-in model)")
     parser.add_argument("--all-words", action="store_true", help="give the built-in model the words that --model lacks")
+    parser.add_argument(
+        "--accurate", action="store_true", help="choose WordNet's senses with an encoder: better, and far slower"
+    )
+    parser.add_argument("--encoder", metavar="NAME", help="a folder that holds that encoder (default: download it)")
+    parser.add_argument("--head", metavar="FILE", help="one that `train-all-words` wrote (default: the built-in head)")
     parser.add_argument("--words", action="append", default=[], metavar="A,B", help="label only these lemmas")
     parser.add_argument("--pos", action="append", default=[], metavar="A,B", help="label only these of n, v, a and r")
     parser.add_argument("--strict", action="store_true", help="stop at the first row or file that cannot be read")
@@ -68,6 +73,9 @@ def run(arguments: argparse.Namespace) -> int:
         words=arguments.words,
         pos=arguments.pos,
         all_words=arguments.all_words,
+        accurate=arguments.accurate,
+        encoder=arguments.encoder,
+        head=arguments.head,
         gloss=arguments.gloss,
         lesk=arguments.lesk,
         wordnet=arguments.wordnet,
