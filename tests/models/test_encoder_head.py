@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import wsdgpu
+from devices import fake_cupy
 from encoders import save_encoder
 from wsdgpu import sample
 from wsdgpu.cli.main import main
@@ -99,6 +101,16 @@ def test_a_record_does_not_depend_on_slices(accurate, cpu, monkeypatch):
     sliced = wsdgpu.label(TEXT, device=cpu, **accurate)
     assert sliced["sense"] == whole["sense"]
     np.testing.assert_allclose(sliced["probability"], whole["probability"], atol=0.02)
+
+
+def test_the_host_code_keeps_to_what_cupy_arrays_allow(accurate, cpu):
+    def launch(kernel, count, arguments):
+        cpu.target.launch(kernel, count, fake_cupy.unwrap_arguments(arguments))
+
+    target = SimpleNamespace(launch=launch, select=lambda gpu: None)
+    gpu = replace(cpu, name="cuda", xp=fake_cupy.make_module(), target=target)
+    found = wsdgpu.label(TEXT, device=gpu, **accurate)
+    assert found["sense"] == wsdgpu.label(TEXT, device=cpu, **accurate)["sense"]
 
 
 def test_a_word_that_the_fast_model_has_no_expert_for_is_scored(accurate, cpu):

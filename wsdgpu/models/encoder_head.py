@@ -26,7 +26,7 @@ KIND = "encoder-head"
 # Like the built-in model, its head never changes under its name.
 BUILT_IN_HEAD = Path(__file__).with_name("weights") / "wordnet-head-1.model"
 # A word to which the fast model gives a sense with this probability is not in doubt, and keeps that answer.
-SURE = 0.97
+SURE = 0.95
 # Occurrences are encoded and scored so many at a time, which bounds the memory for their vectors.
 OCCURRENCES_AT_A_TIME = 16_384
 # How a head reads its encoder. Stored heads depend on both.

@@ -18,6 +18,7 @@ from wsdgpu.formats.labeled import read_tagged
 from wsdgpu.lexicon.finder import Finder
 from wsdgpu.lexicon.wordnet import WordNet
 from wsdgpu.models.all_words import AllWordsModel
+from wsdgpu.models.encoder_head import open_sentence_encoder
 from wsdgpu.models.loading import load_model
 from wsdgpu.text.pipeline import ENGLISH, Pipeline
 
@@ -93,6 +94,7 @@ def test_the_command_makes_a_model_that_labels(folder, tmp_path, monkeypatch, ca
         monkeypatch.setattr("wsdgpu.features.encoder_cache.cache_folder", lambda: tmp_path)
         save_encoder(tmp_path, 0)
         command += ["--unlabeled", sample.UNLABELED, "--encoder", tmp_path, "--gloss-encoder", tmp_path]
+        command += ["--head", tmp_path / "head"]
     assert main([*map(str, command), "--hold-out", "5", "--device", "cpu"]) == 0
     assert "Student: 100.00% right" in capfd.readouterr().err
     report = load_model(tmp_path / "m").report
@@ -100,6 +102,9 @@ def test_the_command_makes_a_model_that_labels(folder, tmp_path, monkeypatch, ca
     texts = [sentence.replace("*", key.partition("%")[0]) for key, sentence in SENTENCES.items()]
     records = wsdgpu.label(texts, tmp_path / "m", words="bank,plant", gloss=False, device="cpu")
     assert records["sense"].to_pylist() == list(SENTENCES)
+    if with_teacher:
+        options = {"words": "bank,plant", "gloss": False, "accurate": True, "head": str(tmp_path / "head")}
+        assert wsdgpu.label(texts, tmp_path / "m", device="cpu", **options)["sense"].to_pylist() == list(SENTENCES)
 
 
 def test_a_sense_that_wordnet_lacks_is_named(folder, tmp_path, capfd):
@@ -120,8 +125,30 @@ def test_the_kernels_give_the_networks_probabilities(folder, data, exact, cpu):
     np.testing.assert_allclose(probabilities_of_records(folder, model, cpu), expected, atol=0.01)
 
 
+def test_the_stored_head_gives_the_teachers_probabilities(folder, data, exact, monkeypatch, tmp_path, cpu):
+    for name, value in (("HEAD_SCALE", 1), ("FAST_MODEL_SCALE", 0)):
+        monkeypatch.setattr(compaction, name, value)
+    monkeypatch.setattr("wsdgpu.models.encoder_head.SURE", 2)
+    monkeypatch.setattr(building, "TEACHER", replace(building.TEACHER, epochs=8))
+    tagged = np.flatnonzero((data.rows.origin >= 0) & (data.sense_counts > 1))
+
+    def predict_tagged(network, batches, rows):
+        batches.data = as_new_text(data, data.rows)
+        return fitting.predict(network, batches, tagged)
+
+    monkeypatch.setattr(building, "predict", predict_tagged)
+    save_encoder(tmp_path, 0)
+    teacher = building.fit_teacher(data, open_sentence_encoder(str(tmp_path), cpu, keep_on_disk=False))
+    teacher.head.save(tmp_path / "head")
+    model = building.stored_student(*fitted(data, epochs=1), data.given_labels)
+    found = probabilities_of_records(folder, model, cpu, accurate=True, head=str(tmp_path / "head"))
+    expected = np.exp(teacher.log_probabilities[data.candidates(tagged)]).reshape(-1, 2)
+    assert np.ptp(expected) > 0.3
+    np.testing.assert_allclose(found, expected, atol=0.015)
+
+
 def test_fitting_repeats_exactly(data):
-    first, second = (fitted(data, input_dropout=0.1)[0].state_dict() for _ in range(2))
+    first, second = (fitted(data)[0].state_dict() for _ in range(2))
     assert all(first[name].equal(second[name]) for name in first)
 
 

@@ -4,7 +4,6 @@ A teacher learns first, from an encoder's vectors, and labels the raw text. The 
 from both kinds of label. It is stored as the fast model, and the teacher as the head of the accurate one.
 """
 
-import logging
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -22,11 +21,23 @@ from wsdgpu.models.encoder_head import EncoderHead, inventory_digest
 from wsdgpu.training.all_words import compaction
 from wsdgpu.training.all_words.batches import BatchMaker, SparseFeatures
 from wsdgpu.training.all_words.fitting import fit, predict
+from wsdgpu.training.all_words.held_out import held_out_rows, log_held_out_results
 from wsdgpu.training.all_words.network import Hyperparameters, SenseNetwork
 from wsdgpu.training.all_words.rows import WORDNET_EXAMPLE
 from wsdgpu.training.all_words.training_set import Distillation, Labels, TrainingSet, gather_training_set
 
-TEACHER = Hyperparameters(size=256, linear_size=256)
+# Both were chosen on held-out texts of SemCor.
+TEACHER = Hyperparameters(
+    size=256,
+    linear_size=256,
+    epochs=2,
+    most_rows=250,
+    learning_rate=5e-4,
+    weight_decay=6.0,
+    embedding_learning_rate=0.2,
+    attribute_dropout=0.45,
+    contrastive_weight=0.08,
+)
 STUDENT = Hyperparameters()
 # How often a sparse feature must occur to get a shared vector, and with one word to get weights of that word's own.
 LEAST_SHARED = 30
@@ -34,7 +45,6 @@ LEAST_OWN = 2
 # The mean squared length of the teacher's inputs.
 ENCODER_SQUARE = 200
 ROWS_AT_A_TIME = 50_000
-log = logging.getLogger(__name__)
 
 
 class Teacher(NamedTuple):
@@ -60,10 +70,9 @@ def build_models(
     batches = BatchMaker(data, data.rows.dense, features, torch_device(device))
     student = fit(batches, labels, STUDENT, "Student")
     scores = predict(student, batches, held_out_rows(data))
-    _log_accuracy("Student", data, scores)
+    log_held_out_results("Student", data, scores)
     if teacher:
-        student_share = compaction.FAST_MODEL_SCALE * compaction.STUDENT_SCALE
-        _log_accuracy("Both", data, student_share * scores + compaction.HEAD_SCALE * teacher.log_probabilities)
+        log_held_out_results("Teacher and student", data, teacher.log_probabilities, scores)
     return stored_student(student, batches, labels), teacher.head if teacher else None
 
 
@@ -76,7 +85,7 @@ def fit_teacher(data: TrainingSet, encoder: Encoder) -> Teacher:
     network = fit(batches, given._replace(weight=given.weight * is_read), TEACHER, "Teacher")
     unlabeled = np.flatnonzero(~data.rows.is_labeled)
     log_probabilities = predict(network, batches, np.concatenate([unlabeled, held_out_rows(data)]))
-    _log_accuracy("Teacher", data, log_probabilities)
+    log_held_out_results("Teacher", data, log_probabilities)
     weights = compaction.compact_teacher(network, batches, mean, scale)
     return Teacher(
         EncoderHead(weights, encoder.name, encoder.identity, inventory_digest(data.index)), log_probabilities
@@ -106,11 +115,6 @@ def stored_student(student: SenseNetwork, batches: BatchMaker, labels: Labels) -
     return AllWordsModel(data.index, compaction.compact_student(student, batches, has_expert), data.vectors, report)
 
 
-def held_out_rows(data: TrainingSet) -> np.ndarray:
-    """Return the numbers of the held-out rows that are tagged and ambiguous."""
-    return np.flatnonzero(data.is_held_out & data.rows.is_labeled & (data.sense_counts > 1))
-
-
 def _shares_sentence_with_ambiguous_word(data: TrainingSet) -> np.ndarray:
     """A word with one sense teaches little, so it is encoded only where its sentence is read anyway."""
     text = data.rows.windows.text
@@ -137,15 +141,3 @@ def _standardized_vectors(data: TrainingSet, encoder: Encoder, rows: np.ndarray)
     for part in parts:
         vectors[part] = (vectors[part] - mean) * scale
     return vectors, mean, scale
-
-
-def _log_accuracy(title: str, data: TrainingSet, scores: np.ndarray) -> None:
-    rows = held_out_rows(data)
-    if not len(rows):
-        return
-    candidates = data.candidates(rows)
-    row = np.repeat(rows, data.sense_counts[rows])
-    best_first = candidates[np.lexsort((-scores[candidates], row))]
-    answers = best_first[np.searchsorted(row, rows)]
-    accuracy = (data.given_labels.probabilities[answers] > 0).mean()
-    log.info("%s: %.2f%% right on the ambiguous words of the held-out texts", title, 100 * accuracy)

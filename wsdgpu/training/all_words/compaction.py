@@ -18,10 +18,11 @@ ROW_STEP = 0.4
 WEIGHT_STEP = 0.02
 BIAS_STEP = 1 / 32
 
-# Factors on scores, chosen for the likelihood of the development sets. They calibrate the probabilities.
-STUDENT_SCALE = 0.85
-HEAD_SCALE = 0.65
-FAST_MODEL_SCALE = 0.35  # beside the head
+# Factors on scores that calibrate the probabilities. Each lies between the best for held-out texts of SemCor and the
+# lower best for SemEval-2007, since a network is surer than text of another kind bears out.
+STUDENT_SCALE = 0.9
+HEAD_SCALE = 0.6
+FAST_MODEL_SCALE = 0.35  # beside the head, on top of STUDENT_SCALE
 
 
 def compact_student(network: SenseNetwork, batches: BatchMaker, has_expert: np.ndarray) -> SharedExperts:

@@ -19,20 +19,19 @@ from wsdgpu_kernels.models.shared_experts import LINEAR_SIZE
 
 @dataclass(frozen=True)
 class Hyperparameters:
-    """The defaults are the student's. All were chosen on held-out texts of SemCor."""
+    """The settings of a network and of its fitting. The defaults are the student's."""
 
     size: int = 224  # of the vectors of contexts and senses
     linear_size: int = LINEAR_SIZE  # The numbers of a context's vector after these go through a ReLU.
     epochs: int = 3
     batch_size: int = 512
-    most_rows: int = 250  # of one word in an epoch, of given labels and of the teacher's each
+    most_rows: int = 500  # of one word in an epoch, with given labels and with the teacher's each
     learning_rate: float = 7e-4  # of the matrices
-    weight_decay: float = 6.0  # of the projection
-    embedding_learning_rate: float = 0.1
-    feature_learning_rate: float = 0.05  # of each word's own weights
-    input_dropout: float = 0.0
+    weight_decay: float = 3.0  # of the projection
+    embedding_learning_rate: float = 0.065
+    feature_learning_rate: float = 0.035  # of each word's own weights
     attribute_dropout: float = 0.3
-    contrastive_weight: float = 0.3  # of the loss for telling a row's sense from those of the batch's other rows
+    contrastive_weight: float = 0.2  # of the loss for telling a row's sense from those of the batch's other rows
 
 
 class SenseNetwork(nn.Module):
@@ -76,8 +75,7 @@ class SenseNetwork(nn.Module):
 
     def forward(self, batch: Batch) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         """Return each candidate's log probability, each row's projected inputs, and the batch's sense vectors."""
-        inputs = functional.dropout(batch.inputs, self.settings.input_dropout, self.training)
-        projected = (inputs @ self.projection_for(batch.pos)).float()
+        projected = (batch.inputs @ self.projection_for(batch.pos)).float()
         contexts = projected
         if batch.shared_features:
             contexts = contexts + _sum_rows(self.shared_vectors, batch.shared_features)
