@@ -46,9 +46,13 @@ class Familiarity:
         self._first_sense = device.put(offsets_of(senses))
 
     def __call__(self, text_batch: TextBatch, occurrences: Occurrences, word: Array) -> Array:
-        """Return a float32 from 0 to 1 for each annotated occurrence, by its cosine with its word's nearest sense."""
-        xp = self._device.xp
+        """Return a float32 from 0 to 1 for each annotated occurrence, by its cosine with the nearest sense."""
         topics = self._features(text_batch, occurrences)
-        cosines = xp.empty(len(word), np.float32)
-        self._device.run(kernels.best_cosine, len(word), topics, word, self._prototypes, self._first_sense, cosines)
-        return 1 / (1 + xp.exp((MIDDLE_COSINE - cosines) / COSINE_STEP))
+        return familiarity_of(self._device, topics, word, self._prototypes, self._first_sense)
+
+
+def familiarity_of(device: Device, topics: Array, word: Array, prototypes: Array, first_sense: Array) -> Array:
+    """Return the familiarity of each row of `topics`, given its word and where each word's prototypes begin."""
+    cosines = device.xp.empty(len(word), np.float32)
+    device.run(kernels.best_cosine, len(word), topics, word, prototypes, first_sense, cosines)
+    return 1 / (1 + device.xp.exp((MIDDLE_COSINE - cosines) / COSINE_STEP))

@@ -20,7 +20,13 @@ from wsdgpu.learners.neighbors import SymbolRows
 from wsdgpu.text.examples import Chunk, annotated
 from wsdgpu.text.pipeline import Pipeline
 from wsdgpu.text.words import Word
+from wsdgpu.training.built_in_hints import HINT_COLUMNS, BuiltInHints
 from wsdgpu.training.filters import Proposals
+
+# With more labels than this, a word gains too little from its pool's graph to be worth the time.
+FEW_LABELS = 60
+# A pool that is smaller than this, or than the labeled data, has too little shape to learn from.
+LEAST_POOL = 20
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,7 @@ class Group:
     proposals: Proposals | None  # an annotator's labels for the pools
     dense: DenseFeatures
     descriptions: Sequence[tuple[str, ...]] = ()  # of each word's senses, if any word is defined
+    hints: BuiltInHints | None = None  # for English
 
 
 class Topics(NamedTuple):
@@ -41,6 +48,12 @@ class Topics(NamedTuple):
     rows: Array  # [row, topic column] on the device
     senses: Array  # [sense, topic column] on the device, through all the words; zeros for a sense with no description
     is_defined: np.ndarray  # [word] whether a table of senses has it
+    hints: Array  # [row, HINT_COLUMNS] on the device; no rows unless some word is defined or has few labels
+
+
+def has_few_labels(labeled: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Whether each word's labels are few enough, and its pool large enough, to spread the one over the other."""
+    return (labeled <= FEW_LABELS) & (rows - labeled >= np.maximum(labeled, LEAST_POOL))
 
 
 def labels_of(words: list[Word], labeled: pa.Table, labeled_counts: np.ndarray, pool_sizes: np.ndarray) -> Labels:
@@ -117,22 +130,28 @@ def batch_with_topics(
     if features is None:
         return linear_batch(pipeline, group, settings, watch), None
     device = pipeline.device
-    rows = device.xp.empty((len(group.examples), features.width), np.float32)
+    labels = group.labels
+    is_defined = np.array([bool(texts) for texts in group.descriptions or [()] * len(labels)])
+    wants_hints = is_defined | has_few_labels(labels.labeled, labels.rows)
+    tables = group.hints.for_words(group.words, wants_hints) if group.hints and wants_hints.any() else None
+    word = device.put(np.repeat(np.arange(len(labels)), labels.rows))
+    topics = Topics(
+        rows=device.xp.empty((len(word), features.width), np.float32),
+        senses=device.xp.zeros((int(labels.senses.sum()), features.width), np.float32),
+        is_defined=is_defined,
+        hints=device.xp.zeros((len(word) if wants_hints.any() else 0, HINT_COLUMNS), np.float32),
+    )
 
     def note_topics(chunk: Chunk) -> None:
-        rows[chunk.rows] = features(chunk.text_batch, chunk.occurrences)
+        topics.rows[chunk.rows] = features(chunk.text_batch, chunk.occurrences)
+        if group.hints and tables:
+            topics.hints[chunk.rows] = group.hints(chunk, word[chunk.rows], tables)
 
     batch = linear_batch(pipeline, group, settings, watch, note_topics)
-    sense_counts = group.labels.senses
-    senses = device.xp.zeros((int(sense_counts.sum()), features.width), np.float32)
-    is_defined = np.zeros(len(group.words), bool)
-    if any(group.descriptions):
-        is_defined[:] = [bool(texts) for texts in group.descriptions]
-        described = np.flatnonzero(np.repeat(is_defined, sense_counts))
-        senses[device.put(described)] = features.of_texts(
-            pipeline, [text for own in group.descriptions for text in own]
-        )
-    return batch, Topics(rows, senses, is_defined)
+    if is_defined.any():
+        described = device.put(np.flatnonzero(np.repeat(is_defined, labels.senses)))
+        topics.senses[described] = features.of_texts(pipeline, [text for own in group.descriptions for text in own])
+    return batch, topics
 
 
 def symbol_rows(pipeline: Pipeline, group: Group, watch: Stopwatch) -> SymbolRows:

@@ -16,20 +16,18 @@ from wsdgpu.learners.batch import Batch, Jobs
 from wsdgpu.learners.graph import Graph
 from wsdgpu.learners.solvers import make_fit
 from wsdgpu.learners.validation import Folds, only_jobs, scores_of
+from wsdgpu.models.familiarity import Prototypes, familiarity_of
 from wsdgpu.training.groups import Topics
 from wsdgpu.training.standardizing import moments
 from wsdgpu_kernels.learners import teaching
 from wsdgpu_kernels.primitives import WIDEST_PACK
 
-# With more labels than this, a word gains too little from its neighbors to be worth the time.
-FEW_LABELS = 60
-# A pool that is smaller than this, or than the labeled data, has too little shape to learn from.
-LEAST_POOL = 20
-
-# The teacher's features: the dense block times a factor, the topic vector at a length, and a constant for a free bias.
+# The teacher's features: the dense block times a factor, the topic vector and the built-in model's hints
+# at set lengths, and a constant for the bias.
 DENSE_FACTOR = 2.0
-TOPIC_LENGTH = 14.0
-BIAS_LENGTH = 25.0
+TOPIC_LENGTH = 18.0
+HINT_LENGTH = 20.0
+BIAS_LENGTH = 10.0
 # The constant slows the solver's last steps, but a teacher has few rows.
 TEACHER_TOLERANCE = 0.005
 # How much a row's neighbors count: in the features of a labeled row, and in each step that spreads the scores.
@@ -37,14 +35,14 @@ FEATURE_SHARE = 0.6
 SCORE_SHARE = 0.7
 SPREADING_STEPS = 4
 # A sense's score starts at this many times the cosine of its description and the occurrence's topic.
-DEFINITION_FACTOR = 4.0
+DEFINITION_FACTOR = 3.0
 # The same in the finished expert, for the first two sums of the dense block, which stand in for the topic there.
-EXPERT_DEFINITION_FACTORS = (3.0, 1.5)
+EXPERT_DEFINITION_FACTORS = (3.5, 1.75)
 # On the teacher's scores, to make soft labels.
-SHARPNESS = 8.0
+SHARPNESS = 4.0
 # The whole pool counts as this many labeled rows, and a pool row as no more than MOST_ROW_WEIGHT.
-POOL_MASS = 50.0
-MOST_ROW_WEIGHT = 0.2
+POOL_MASS = 8.0
+MOST_ROW_WEIGHT = 0.04
 # The solver gives up a sense that no row has. This much in each labeled row keeps a sense that is only defined.
 TRACE_OF_EVERY_SENSE = 1e-4
 
@@ -64,10 +62,12 @@ class SpreadingTeacher:
         self._definitions = _contrasts(batch, topics)
         self._topic_column = batch.whole.dense.shape[1]
 
-        width = self._topic_column + topics.rows.shape[1]
+        hint_column = self._topic_column + topics.rows.shape[1]
+        width = hint_column + topics.hints.shape[1]
         block = device.xp.zeros((len(topics.rows), width + WIDEST_PACK), np.float32)
         device.xp.multiply(batch.whole.dense, np.float32(DENSE_FACTOR), out=block[:, : self._topic_column])
-        block[:, self._topic_column : width] = topics.rows * TOPIC_LENGTH
+        block[:, self._topic_column : hint_column] = topics.rows * TOPIC_LENGTH
+        block[:, hint_column:width] = topics.hints * HINT_LENGTH
         means = moments(device, block, labels.first_row[:-1], labels.first_row[1:]).means
         self._graph = Graph(device, block, means, width, labels.first_row, is_taught)
 
@@ -83,7 +83,7 @@ class SpreadingTeacher:
         make_fit("svm", teachers, self._settings)(only_jobs(teachers, folds.training, self.is_taught[folds.word]))
         return scores_of(teachers, folds.rows, folds.held_by)
 
-    def label_pools(self) -> tuple[Array, Array]:
+    def label_pools(self, prototypes: Prototypes) -> tuple[Array, Array]:
         """Give the pool rows soft labels, in the batch's targets. Return those rows, and their likeliest senses."""
         batch = self._batch
         device = batch.device
@@ -100,6 +100,10 @@ class SpreadingTeacher:
         rows, word = device.ranges(device.put(labels.first_row[:-1] + labels.labeled), device.put(pool_sizes))
         row_weights = np.minimum(POOL_MASS / np.maximum(pool_sizes, 1), MOST_ROW_WEIGHT)
         weights = device.put(row_weights, np.float32)[word]
+        # A pool from another domain may hold senses that nobody defined. Its rows of those would only mislead.
+        known = device.put(prototypes.topics), device.put(offsets_of(labels.senses))
+        familiarity = familiarity_of(device, self._topics.rows[rows], word, *known)
+        weights *= device.xp.where(device.put(self._topics.is_defined)[word], familiarity, np.float32(1))
         senses = device.xp.empty(len(rows), np.int64)
         confidence = device.xp.empty(len(rows), np.float32)
         device.run(

@@ -19,10 +19,10 @@ from wsdgpu.learners.neighbors import Answers
 from wsdgpu.learners.solvers import make_fit
 from wsdgpu.learners.validation import Folds, fit_factors, make_folds, only_jobs, scores_of
 from wsdgpu.training.filters import Proposals, keep
-from wsdgpu.training.groups import Topics
+from wsdgpu.training.groups import Topics, has_few_labels
 from wsdgpu.training.method import NOTHING_ADDED, Fitted
 from wsdgpu.training.prototypes import find_prototypes
-from wsdgpu.training.spreading import FEW_LABELS, LEAST_POOL, SpreadingTeacher
+from wsdgpu.training.spreading import SpreadingTeacher
 from wsdgpu.training.standardizing import Scaling, moments, uncenter, undo_standardizing
 from wsdgpu_kernels.learners import teaching
 from wsdgpu_kernels.learners.linear import Subsets
@@ -34,6 +34,8 @@ TEACHER_FACTOR = 6.0
 NEGLIGIBLE_WEIGHT = 0.002
 # A few labels cannot show that a pool from another domain misleads an expert that teaches itself, but its topics can.
 MOST_TOPIC_SHIFT = 0.3
+# The shift is measured roughly from few labels, so the limit rises by this much over their number.
+SHIFT_ALLOWANCE = 0.8
 # For calibration, a word's definitions are worth about this many labeled rows.
 ROWS_FOR_DEFINITIONS = 25
 
@@ -64,7 +66,7 @@ def teach(data: TeachingData, settings: Settings) -> Fitted:
     folds = make_folds(student, FOLDS)
     may_use_pool = _may_use_pool(data)
     is_defined = data.topics.is_defined if data.topics else np.zeros(len(student), bool)
-    is_spread = is_defined | (may_use_pool & _has_few_labels(data, settings))
+    is_spread = is_defined | (may_use_pool & _may_spread(data, settings))
     may_use_pool &= ~is_spread
     spreading = None
     if data.topics and is_spread.any():
@@ -108,8 +110,9 @@ def teach(data: TeachingData, settings: Settings) -> Fitted:
         soft_labels = _fit_to_pools(data, jobs, all_labeled, uses_pool, settings)
         added = Answers(device.get(soft_labels.rows), device.get(soft_labels.senses))
     last_rows = all_labeled
-    if spreading:
-        added = _merged(added, Answers(*map(device.get, spreading.label_pools())))
+    prototypes = find_prototypes(student, data.topics) if data.topics else None
+    if spreading and prototypes:
+        added = _merged(added, Answers(*map(device.get, spreading.label_pools(prototypes))))
         spreading.start_experts(jobs)
         # These words learn from their labeled rows and their pools at once.
         stop = labels.first_row[:-1] + np.where(is_spread, labels.rows, labels.labeled)
@@ -123,7 +126,7 @@ def teach(data: TeachingData, settings: Settings) -> Fitted:
     for at in np.flatnonzero(is_defined):
         reports[at]["defined"] = int(labels.senses[at])
         del reports[at]["right_with_no_pool"]  # It was measured without the definitions.
-    return Fitted(experts, validation, reports, added, data.topics and find_prototypes(student, data.topics))
+    return Fitted(experts, validation, reports, added, prototypes)
 
 
 def _merged(first: Answers, second: Answers) -> Answers:
@@ -132,12 +135,12 @@ def _merged(first: Answers, second: Answers) -> Answers:
     return Answers(rows[order], np.concatenate([first.sense, second.sense])[order])
 
 
-def _has_few_labels(data: TeachingData, settings: Settings) -> np.ndarray:
+def _may_spread(data: TeachingData, settings: Settings) -> np.ndarray:
     """For each word, whether its labels are better spread over its pool. The filters belong to the other teacher."""
     labels = data.student.labels
     if data.topics is None or settings.filter not in ("auto", "none"):
         return np.zeros(len(labels), bool)
-    return (labels.labeled <= FEW_LABELS) & (labels.rows - labels.labeled >= np.maximum(labels.labeled, LEAST_POOL))
+    return has_few_labels(labels.labeled, labels.rows)
 
 
 def _reports(batch: Batch, added: Answers, guesses: np.ndarray, right_with_no_pool: np.ndarray) -> list[dict[str, int]]:
@@ -160,7 +163,8 @@ def _may_use_pool(data: TeachingData) -> np.ndarray:
     has_a_choice = (labels.rows > labels.labeled) & (labels.senses > 1) & labels.can_validate
     if not data.topic_columns or not has_a_choice.any():
         return has_a_choice
-    return has_a_choice & (topic_shifts(data.student, data.topic_columns) < MOST_TOPIC_SHIFT)
+    limits = MOST_TOPIC_SHIFT + SHIFT_ALLOWANCE / np.maximum(labels.labeled, 1)
+    return has_a_choice & (topic_shifts(data.student, data.topic_columns) < limits)
 
 
 def topic_shifts(batch: Batch, columns: int) -> np.ndarray:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,14 +20,14 @@ from wsdgpu.learners.calibration import Calibration
 from wsdgpu.models.familiarity import Prototypes
 from wsdgpu.models.trained import EncoderMark, Model
 from wsdgpu.text.inventory import Inventory
-from wsdgpu.text.pipeline import Pipeline
+from wsdgpu.text.pipeline import ENGLISH, Pipeline
+from wsdgpu.training.built_in_hints import BuiltInHints
 from wsdgpu.training.filters import Proposals
-from wsdgpu.training.groups import Group, labels_of
+from wsdgpu.training.groups import Group, has_few_labels, labels_of
 from wsdgpu.training.method import Fitted
 from wsdgpu.training.methods import METHODS
 from wsdgpu.training.notes.notes import take_notes
 from wsdgpu.training.pools import CONTEXT_COLUMNS, Pools
-from wsdgpu.training.spreading import FEW_LABELS
 
 # A CPU thread takes about this many rows at a time, whose weights then stay in its caches.
 ROWS_PER_THREAD = 6000
@@ -65,6 +66,10 @@ class TrainingSet:
         """How many labeled and pool examples each word has."""
         return np.diff(self.inventory.first_example + self.pools.first_example)
 
+    @cached_property
+    def _hints(self) -> BuiltInHints | None:
+        return BuiltInHints(self.pipeline.device) if self.pipeline.name == ENGLISH else None
+
     def labeled(self, span: slice) -> pa.Table:
         """The labeled examples of a span of words."""
         first = self.inventory.first_example
@@ -83,14 +88,14 @@ class TrainingSet:
         labels = labels_of(words, self.labeled(span), np.diff(first_labeled), np.diff(first_pooled))
         proposals = self.proposals.part(first_pooled[0], first_pooled[-1]) if self.proposals else None
         dense = self.dense or DenseFeatures(self.pipeline.device)
-        return Group(words, pa.concat_tables(parts), labels, proposals, dense, self.descriptions[span])
+        return Group(words, pa.concat_tables(parts), labels, proposals, dense, self.descriptions[span], self._hints)
 
     def batches(self) -> Iterator[list[slice]]:
         """Cut the words into batches that fit the device's memory budget. Each is a list of its groups' spans."""
         senses = padded(np.array([len(word.senses) for word in self.inventory.words]))
         dense_width = self.dense.width if self.dense else 0
         labeled = np.diff(self.inventory.first_example)
-        has_graph = any(self.descriptions) or ((labeled <= FEW_LABELS) & (self.rows > labeled)).any()
+        has_graph = any(self.descriptions) or has_few_labels(labeled, self.rows).any()
         per_dense = ROW_BYTES_PER_DENSE_WITH_GRAPH if has_graph else ROW_BYTES_PER_DENSE
         row_bytes = ROW_BYTES + ROW_BYTES_PER_SENSE * senses + per_dense * dense_width
         word_bytes = self.rows * row_bytes + BYTES_PER_DENSE_WEIGHT * senses * dense_width
