@@ -24,27 +24,38 @@ class NeighborMember:
 
     def __init__(self, batch: Batch, settings: Settings) -> None:
         assert isinstance(batch, BatchWithSymbols), "the features were made for a committee without knn"
-        self.batch, self.rows = batch, batch.symbols
+        self.batch = batch
+        self.rows = batch.symbols
         self.original = fit_neighbors(self.rows, self.rows.labeled, settings)
 
     def fill(self, labeled: Subsets, sample: Subsets, support: Array, member: int) -> None:
-        """Write its distributions for a sample into its part of `Committee.support`."""
-        device, xp, matrix = self.batch.device, self.batch.device.xp, self.batch.whole
-        width = device.put(self.batch.width)
-        places, word = device.ranges(labeled.start, labeled.stop - labeled.start)
-        row = labeled.rows[places]
-        targets, owner = device.ranges(matrix.first_target[row], width[word])
-        chosen = matrix.targets[targets] > 0
-        row = row[owner[chosen]]
-        memory = Memory.of(self.rows, Answers(device.get(row), device.get(targets[chosen] - matrix.first_target[row])))
-        weights = fixed_point(memory.gain_ratios())[0] * (self.original.weights > 0)
-        experts = NeighborExperts.of(memory, weights, self.original.neighbors)
+        """Learn from the labeled rows, and write the distributions for a sample into `Committee.support`."""
+        device = self.batch.device
+        memory = Memory.of(self.rows, self._answers_of(labeled))
+        weights, _ = fixed_point(memory.gain_ratios())
+        is_selected = self.original.weights > 0
+        experts = NeighborExperts.of(memory, weights * is_selected, self.original.neighbors)
 
         places, word = device.ranges(sample.start, sample.stop - sample.start)
         predictor = NeighborPredictor(device, experts, self.rows.labels.senses)
         votes = predictor.classify(word, self.rows.values[sample.rows[places]]).support
-        padded = xp.zeros((len(word), int(self.batch.width.max())), np.float32)
+        padded = device.xp.zeros((len(word), int(self.batch.width.max())), np.float32)
         padded[:, : votes.shape[1]] = votes
-        item = word * (len(support) // len(self.batch)) + places - sample.start[word]
-        sense, owner = device.ranges(0 * word, width[word])
-        support[item[owner], member * width[word[owner]] + sense] = padded[owner, sense]
+
+        sample_size = len(support) // len(self.batch)
+        item = word * sample_size + places - sample.start[word]
+        width = device.put(self.batch.width)[word]
+        sense, owner = device.ranges(0 * word, width)
+        support[item[owner], member * width[owner] + sense] = padded[owner, sense]
+
+    def _answers_of(self, labeled: Subsets) -> Answers:
+        """Read some rows' senses back from their targets."""
+        device = self.batch.device
+        matrix = self.batch.whole
+        places, word = device.ranges(labeled.start, labeled.stop - labeled.start)
+        rows = labeled.rows[places]
+        targets, owner = device.ranges(matrix.first_target[rows], device.put(self.batch.width)[word])
+        is_answer = matrix.targets[targets] > 0
+        row = rows[owner[is_answer]]
+        sense = targets[is_answer] - matrix.first_target[row]
+        return Answers(device.get(row), device.get(sense))

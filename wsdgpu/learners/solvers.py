@@ -15,6 +15,9 @@ from wsdgpu_kernels.primitives import WIDEST_PACK
 
 # Fits each job's weights to its rows, and leaves alone a job with none. A later call may add rows at the lists' ends.
 Fit: TypeAlias = Callable[[Subsets], None]
+# Maxent's scores are on a larger scale than the SVM's, and a committee needs them only roughly. Chosen by
+# cross-validation on the Senseval training sets.
+COMMITTEE_MAXENT_SLACK = 20
 
 
 def make_fit(learner: str, jobs: Jobs, settings: Settings) -> Fit:
@@ -42,7 +45,7 @@ def make_committee_fits(learners: Sequence[str], jobs: Jobs, distance: int, sett
         else:
             dual_learners[member * distance] = learner
     if dual_learners:
-        fits.append(DualFit(dual_learners, jobs, settings))
+        fits.append(DualFit(dual_learners, jobs, settings, maxent_slack=COMMITTEE_MAXENT_SLACK))
     return fits
 
 
@@ -74,16 +77,16 @@ class BayesFit:
 class DualFit:
     """A `Fit` of maxent, the SVM, or several of them in one launch.
 
-    `learners` names each, by how far its weights lie after those of `jobs`.
+    `learners` names each, by how far its weights lie after those of `jobs`. Maxent's tolerance is that of the
+    settings times `maxent_slack`.
     """
 
-    def __init__(self, learners: dict[int, str], jobs: Jobs, settings: Settings) -> None:
+    def __init__(self, learners: dict[int, str], jobs: Jobs, settings: Settings, maxent_slack: float = 1) -> None:
         device = jobs.device
         tile_counts = -(-jobs.capacity // tiles.TILE_ROWS)
         first_place = offsets_of(tile_counts * tiles.TILE_ROWS)
         places = int(first_place[-1])
         self._jobs = jobs
-        self._tolerance = float(settings.tolerance)
         # The CPU takes one row at a time, and so needs no products of rows.
         self._job_of_tile = device.put(np.repeat(np.arange(len(jobs)), tile_counts * device.is_gpu))
         self._tiles = tiles.Tiles(
@@ -96,7 +99,7 @@ class DualFit:
             mass=device.xp.empty(places, np.float32),
             products=device.xp.empty(len(self._job_of_tile) * tiles.TILE_PAIRS, np.float32),
         )
-        self._problems, dual_count = _dual_problems(learners, jobs, settings)
+        self._problems, dual_count = _dual_problems(learners, jobs, settings, maxent_slack)
         self._duals = device.zeros(dual_count)
 
     def __call__(self, subsets: Subsets) -> None:
@@ -105,11 +108,13 @@ class DualFit:
         run(tiles.add_rows, len(jobs), jobs.matrix, subsets, jobs.linear.width, self._tiles)
         strips = len(self._job_of_tile) * tiles.TILE_ROWS // tiles.STRIP_ROWS
         run(tiles.multiply_rows, strips, jobs.matrix, self._job_of_tile, self._tiles)
-        solution = jobs.linear.weights, self._duals
-        run(dual.fit, len(self._problems.job), jobs.matrix, self._tiles, self._problems, self._tolerance, *solution)
+        problems = self._problems
+        run(dual.fit, len(problems.job), jobs.matrix, self._tiles, problems, jobs.linear.weights, self._duals)
 
 
-def _dual_problems(learners: dict[int, str], jobs: Jobs, settings: Settings) -> tuple[dual.Problems, int]:
+def _dual_problems(
+    learners: dict[int, str], jobs: Jobs, settings: Settings, maxent_slack: float
+) -> tuple[dual.Problems, int]:
     """Return the problems of some learners, and how many floats their duals take."""
     device = jobs.device
     job_width = padded(jobs.senses)
@@ -129,6 +134,7 @@ def _dual_problems(learners: dict[int, str], jobs: Jobs, settings: Settings) -> 
         job=job_on_device,
         loss=device.put(np.where(is_maxent[member], dual.MAXENT, dual.SVM), np.int64),
         c=device.put(np.where(is_maxent[member], settings.maxent_c, settings.svm_c), np.float32),
+        tolerance=device.put(np.where(is_maxent[member], maxent_slack, 1) * settings.tolerance, np.float32),
         first_class=device.put(first_class),
         width=device.put(width),
         first_weight=jobs.linear.start[job_on_device] + device.put(weight_offset),

@@ -58,6 +58,7 @@ class Problems(NamedTuple):
     job: I64  # whose rows it takes
     loss: I64  # MAXENT or SVM
     c: F32  # the inverse penalty
+    tolerance: F32  # a fit ends with a pass that moves its rows' scores by less than this, on average
     first_class: I64
     width: I64  # how many classes
     first_weight: I64  # the bias of its first class
@@ -308,11 +309,10 @@ def fit(
     matrix: Matrix,
     tiles: Tiles,
     problems: Problems,
-    tolerance: float,
     weights: F32,
     duals: F32,
 ) -> None:
-    """Fit one problem to its rows, if some are new, until a pass moves their scores by less than `tolerance` a row.
+    """Fit one problem to its rows, if some are new, until a pass moves their scores by less than its tolerance.
 
     `weights` and `duals` are laid out as `problems` says, and both are updated in place.
     """
@@ -330,7 +330,7 @@ def fit(
         problems.first_weight[number],
         problems.stride[number],
         problems.first_dual[number] - start * width,
-        NEGLIGIBLE * float32(tolerance),
+        NEGLIGIBLE * problems.tolerance[number],
     )
     work = shared_array(SHARED_WORK, float32)
     rows = shared_array(TILE_ROWS, int64)
@@ -364,7 +364,7 @@ def fit(
                 updates += changed
                 unsettled += moved
             visits += stop - first
-            if unsettled <= float32(tolerance) * float32(count):
+            if unsettled <= problems.tolerance[number] * float32(count):
                 unsettled = unsettled if is_new else ZERO
                 break
     if lane == 0:

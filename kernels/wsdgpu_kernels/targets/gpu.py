@@ -27,6 +27,8 @@ warnings.filterwarnings("ignore", message=".*Grid size .* will likely result in 
 specializer = Specializer(gpu_primitives, gpu_primitives.device_function)
 body: Callable[..., None]
 _recording = threading.local()
+# Waiting for the whole GPU would spoil a graph that another thread is recording.
+_one_graph_at_a_time = threading.Lock()
 
 
 def _run_items(count: int, arguments: Any) -> None:
@@ -117,12 +119,12 @@ class _Graph:
             self._launches()
             self._has_run = True
             return
-        # The graph's stream and the default stream do not wait for each other.
-        self._wait()
-        if self._graph is None:
-            self._graph = self._record()
-        self._graph.launch(self._stream)
-        self._wait()
+        with _one_graph_at_a_time:
+            self._wait()  # The graph's stream and the default stream do not wait for each other.
+            if self._graph is None:
+                self._graph = self._record()
+            self._graph.launch(self._stream)
+            self._wait()
 
     def _record(self) -> Any:
         _recording.stream = cuda.external_stream(self._stream.ptr)
