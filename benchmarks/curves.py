@@ -30,13 +30,15 @@ def half_interval(values: np.ndarray) -> np.ndarray:
     return stats.sem(values, axis=-1) * stats.t.ppf(0.975, values.shape[-1] - 1)
 
 
-def learning_curve(sample: LexicalSample, corpus: Any, settings: Settings, device: Device) -> np.ndarray:
+def learning_curve(
+    sample: LexicalSample, corpus: Any, settings: Settings, device: Device, sizes: tuple[int, ...] = SIZES
+) -> np.ndarray:
     """Test accuracy as [size, seed]."""
     judge = Judge(sample)
     data = gather_training_set(read_examples(sample.train), corpus, sample.test, settings, device)
     every_row = np.arange(len(data.inventory.examples))
-    curve = np.zeros((len(SIZES), SEEDS))
-    for at, size in enumerate(SIZES):
+    curve = np.zeros((len(sizes), SEEDS))
+    for at, size in enumerate(sizes):
         for seed in range(SEEDS):
             model = train_model(with_labels(data, every_row, size, seed), settings, Stopwatch(), with_notes=False)
             curve[at, seed] = judge(model, device).accuracy

@@ -14,6 +14,7 @@ _HOMES = {
     "ReadOptions": "formats.read_options",
     "Settings": "core.settings",
     "WsdError": "core.errors",
+    "discover": "analysis.discovering.api",
     "inspect": "analysis.inspection.findings",
     "label": "labeling.api",
     "label_corpus": "labeling.corpus",

@@ -15,7 +15,19 @@ from wsdgpu import __version__
 from wsdgpu.core.errors import WsdError
 from wsdgpu.core.terminal import printable
 
-COMMANDS = ("demo", "train", "inspect", "suggest", "label", "text", "score", "train-all-words", "reproduce", "doctor")
+COMMANDS = (
+    "demo",
+    "train",
+    "inspect",
+    "suggest",
+    "discover",
+    "label",
+    "text",
+    "score",
+    "train-all-words",
+    "reproduce",
+    "doctor",
+)
 FAILED = 1
 READER_GONE = 141  # what a shell shows for SIGPIPE, which Windows lacks
 

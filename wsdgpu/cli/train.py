@@ -1,4 +1,4 @@
-"""Learn the senses of words from labeled examples and, if given, raw text."""
+"""Learn the senses of words from definitions or labeled examples and, if given, raw text."""
 
 import argparse
 import json
@@ -19,7 +19,10 @@ log = logging.getLogger(__name__)
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the options of `wsdgpu train`."""
     parser.add_argument(
-        "labeled", nargs="+", metavar="LABELED", help="a table, a Senseval, SemCor or CoNLL-U file, or a folder"
+        "labeled",
+        nargs="+",
+        metavar="LABELED",
+        help="a table of senses or examples, a Senseval, SemCor or CoNLL-U file, or a folder",
     )
     parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="a file or URL")
     add_overwrite_option(parser)
@@ -42,6 +45,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def add_input_options(parser: argparse.ArgumentParser) -> None:
     """Add the options for inputs that `train` and `suggest` share."""
     parser.add_argument("--key", metavar="FILE", help="takes the senses from a key file")
+    add_raw_text_options(parser)
+
+
+def add_raw_text_options(parser: argparse.ArgumentParser) -> None:
+    """Add those of them that `discover` has too."""
     parser.add_argument("--unlabeled", action="append", default=[], metavar="PATH", help="raw text; may be repeated")
     parser.add_argument(
         "--exclude", action="append", default=[], metavar="PATH", help="keeps a test file's contexts out of the pools"

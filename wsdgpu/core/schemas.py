@@ -1,5 +1,7 @@
 """The Arrow tables that readers, the engine and writers hand to each other."""
 
+import re
+
 import pyarrow as pa
 
 # A token that the input supplies, as CoNLL-U does. A string that the input lacks is null.
@@ -18,6 +20,8 @@ GIVEN_TOKEN = pa.struct(
 )
 
 POS_OF_TYPE = {"1": "n", "2": "v", "3": "a", "4": "r", "5": "a"}  # the digit after the % of a WordNet sense key
+SENSE_KEY = re.compile(r"[^\s%]+%([1-5]):\d\d:\d\d:[^\s:]*:\d*")  # such as bank%1:14:00::
+SYNSET_NAME = re.compile(r"(\S+)\.([nvasr])\.(\d\d)")  # such as bank.n.01
 
 # Occurrences of known words in their contexts, to learn from or to label.
 EXAMPLES = pa.schema(
@@ -68,3 +72,16 @@ RECORDS = pa.schema(
 WORDNET_COLUMNS = ("synset", "supersense", "gloss")  # strings, for the senses of an all-words model
 RANKED_SENSES = pa.field("ranked", pa.list_(pa.struct([("sense", pa.string()), ("probability", pa.float32())])))
 SENTENCE = pa.field("sentence", pa.string())
+# Where the occurrence is in that sentence, in characters.
+START_IN_SENTENCE = pa.field("start_in_sentence", pa.int64())
+END_IN_SENTENCE = pa.field("end_in_sentence", pa.int64())
+FAMILIARITY = pa.field("familiarity", pa.float32())
+
+
+def wordnet_pos(sense: str) -> str:
+    """Return the part of speech of a WordNet sense key or synset name, and nothing for any other name."""
+    key = SENSE_KEY.fullmatch(sense)
+    if key:
+        return POS_OF_TYPE[key[1]]
+    synset = SYNSET_NAME.fullmatch(sense)
+    return synset[2].replace("s", "a") if synset else ""

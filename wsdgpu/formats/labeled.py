@@ -15,8 +15,10 @@ from wsdgpu.formats.keys import find_instance, read_key, read_tagged_files
 from wsdgpu.formats.streams.sources import PathLike, Source, find_sources, is_url
 from wsdgpu.formats.streams.stream import open_stream
 from wsdgpu.formats.tables.files import table_rows
+from wsdgpu.formats.tables.groups import examples_from_groups, is_table_of_groups, wanted_of_groups
 from wsdgpu.formats.tables.header import MissingColumnError
 from wsdgpu.formats.tables.labeled_table import DEFAULT_COLUMNS, Columns, examples_from_rows, filled_in, wanted_columns
+from wsdgpu.formats.tables.rows import Row, Wanted
 from wsdgpu.formats.tables.senses import Definition, definitions_from_rows, is_table_of_senses, wanted_of_senses
 
 log = logging.getLogger(__name__)
@@ -119,11 +121,15 @@ class _ExampleReader:
         try:
             table = self._examples(source, was_named)
         except MissingColumnError as error:
-            if self._definitions is None or not is_table_of_senses(error.names, self._columns):
+            if self._needs_senses and is_table_of_groups(error.names):
+                rows = self._rows(source, wanted_of_groups(self._columns))
+                table = examples_from_groups(rows, self._columns, source.name)
+            elif self._definitions is not None and is_table_of_senses(error.names, self._columns):
+                self._definitions += self._senses(source)
+                self._locations_read.add(location)
+                return True
+            else:
                 raise
-            self._definitions += self._senses(source)
-            self._locations_read.add(location)
-            return True
         if table is None:
             return False
         if not table.num_rows:
@@ -145,15 +151,17 @@ class _ExampleReader:
             try:
                 return examples_from_rows(filled_in(rows, self._columns), self._columns, labeled=self._needs_senses)
             except MissingColumnError as error:
-                if format.has_other_uses and not was_named and not is_table_of_senses(error.names, self._columns):
+                is_ours = is_table_of_groups(error.names) or is_table_of_senses(error.names, self._columns)
+                if format.has_other_uses and not was_named and not is_ours:
                     return None
                 raise
 
-    def _senses(self, source: Source) -> list[Definition]:
+    def _rows(self, source: Source, wanted: Wanted) -> list[Row]:
         with open_stream(source, self._encoding) as stream:
-            definitions = definitions_from_rows(
-                table_rows(stream, wanted_of_senses(self._columns)) or (), self._columns
-            )
+            return list(table_rows(stream, wanted) or ())
+
+    def _senses(self, source: Source) -> list[Definition]:
+        definitions = definitions_from_rows(self._rows(source, wanted_of_senses(self._columns)), self._columns)
         if not definitions:
             raise InputError(source.name, None, "holds no senses")
         return definitions

@@ -16,6 +16,10 @@ from wsdgpu_kernels.text.annotated import Occurrences
 # The cosine at which familiarity is 0.5, and the rise in it that multiplies the odds by e.
 MIDDLE_COSINE = 0.22
 COSINE_STEP = 0.06
+NO_PROTOTYPES = (
+    "this model cannot tell how familiar a use is. That takes one that this release has trained with word vectors, "
+    "as the default method does; train it again"
+)
 
 
 @dataclass(frozen=True)

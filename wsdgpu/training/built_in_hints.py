@@ -34,7 +34,7 @@ class BuiltInHints:
         with self._lock:
             index = AllWordsModel.built_in().index
         known = index.words_named(strings(word.lemma for word in words))
-        may_be = np.array([[pos in word.pos for pos in POS] for word in words])
+        may_be = np.array([[pos in word.pos or not word.pos for pos in POS] for word in words])
         known = np.where(may_be & is_wanted[:, None], known, NO_WORD)
         sense_counts = np.where(known == NO_WORD, 0, index.sense_counts[known]).astype(np.int64)
         first_column = np.cumsum(sense_counts, axis=1) - sense_counts

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from wsdgpu.core.arrays import offsets_of
 from wsdgpu.core.errors import WsdError
-from wsdgpu.core.schemas import POS_OF_TYPE
+from wsdgpu.core.schemas import SYNSET_NAME, wordnet_pos
 from wsdgpu.core.terminal import some_of
 from wsdgpu.formats.tables.senses import Definition
 from wsdgpu.lexicon.wordnet import Sense, WordNet
@@ -26,8 +26,6 @@ log = logging.getLogger(__name__)
 Descriptions = list[tuple[str, ...]]
 
 ANY_POS = "nvarx"
-_SENSE_KEY = re.compile(r"[^\s%]+%([1-5]):\d\d:\d\d:[^\s:]*:\d*")
-_SYNSET_NAME = re.compile(r"(\S+)\.([nvasr])\.(\d\d)")
 _POS_OF_OPENING = {"a": "n", "an": "n", "the": "n", "to": "v"}
 
 
@@ -39,7 +37,7 @@ def described_by_wordnet(definitions: list[Definition], folder: str | os.PathLik
     wordnet = None
     described = []
     for definition in definitions:
-        names = [name for name in (definition.sense, *definition.keys) if _wordnet_pos(name)]
+        names = [name for name in (definition.sense, *definition.keys) if wordnet_pos(name)]
         if names and not definition.text:
             wordnet = wordnet or WordNet(folder)
             senses = [sense for name in names for sense in _wordnet_senses(wordnet, name)]
@@ -50,20 +48,11 @@ def described_by_wordnet(definitions: list[Definition], folder: str | os.PathLik
     return described
 
 
-def _wordnet_pos(name: str) -> str:
-    """The part of speech of a sense key or a synset's name, and nothing for any other name."""
-    key = _SENSE_KEY.fullmatch(name)
-    if key:
-        return POS_OF_TYPE[key[1]]
-    synset = _SYNSET_NAME.fullmatch(name)
-    return synset[2].replace("s", "a") if synset else ""
-
-
 def _wordnet_senses(wordnet: WordNet, name: str) -> list[Sense]:
-    synset = _SYNSET_NAME.fullmatch(name)
+    synset = SYNSET_NAME.fullmatch(name)
     if not synset:
         return [wordnet.senses[name]] if name in wordnet.senses else []
-    senses = wordnet.senses_of(normalize_word(synset[1]), _wordnet_pos(name))
+    senses = wordnet.senses_of(normalize_word(synset[1]), wordnet_pos(name))
     return [sense for sense in senses if sense.number == int(synset[3])]
 
 
@@ -153,7 +142,7 @@ def _implied_pos(definitions: dict[str, Definition]) -> str:
     implied = set()
     for definition in definitions.values():
         opening = definition.text.partition(" ")[0].lower()
-        implied.update(_wordnet_pos(definition.sense) or _POS_OF_OPENING.get(opening, ANY_POS))
+        implied.update(wordnet_pos(definition.sense) or _POS_OF_OPENING.get(opening, ANY_POS))
     return "".join(pos for pos in ANY_POS if pos in implied)
 
 
@@ -177,7 +166,7 @@ def _describe(word: Word, definitions: dict[str, Definition]) -> tuple[str, ...]
     own_forms = re.compile(rf"\b(?:{'|'.join(map(re.escape, word.forms))})\b", re.IGNORECASE)
     texts = []
     for sense in word.senses:
-        name = "" if _wordnet_pos(sense) else re.sub(r"[_.:/]+", " ", sense)
+        name = "" if wordnet_pos(sense) else re.sub(r"[_.:/]+", " ", sense)
         text = definitions[sense].text if sense in definitions else ""
         texts.append(own_forms.sub("", f"{name}; {text}"))
     return tuple(texts)

@@ -21,7 +21,9 @@ from wsdgpu.formats.read_options import ReadOptions
 from wsdgpu.formats.streams.losses import OnLoss, refuse
 from wsdgpu.formats.streams.sources import Source, find_sources
 from wsdgpu.formats.tables.frames import frame_documents, to_arrow
+from wsdgpu.formats.tables.groups import examples_from_groups, is_table_of_groups, wanted_of_groups
 from wsdgpu.formats.tables.labeled_table import DEFAULT_COLUMNS, Columns, examples_from_table
+from wsdgpu.formats.tables.rows import rows_of_arrow
 from wsdgpu.formats.tables.senses import Definition, definitions_from_table, is_table_of_senses
 from wsdgpu.formats.text_size import bytes_in_files, bytes_in_memory
 from wsdgpu.text.inventory import choose_pipeline
@@ -73,7 +75,10 @@ class Reading:
         for table in frames:
             if not len(table):
                 raise WsdError("there are no labeled examples")
-            if is_table_of_senses(table.column_names, self.columns):
+            if is_table_of_groups(table.column_names):
+                rows = rows_of_arrow(table, wanted_of_groups(self.columns), "table")
+                tables.append(examples_from_groups(rows, self.columns, "table"))
+            elif is_table_of_senses(table.column_names, self.columns):
                 definitions += definitions_from_table(table, self.columns)
             elif table.schema == EXAMPLES:
                 tables.append(table)

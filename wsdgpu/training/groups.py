@@ -48,7 +48,7 @@ class Topics(NamedTuple):
     rows: Array  # [row, topic column] on the device
     senses: Array  # [sense, topic column] on the device, through all the words; zeros for a sense with no description
     is_defined: np.ndarray  # [word] whether a table of senses has it
-    hints: Array  # [row, HINT_COLUMNS] on the device; no rows unless some word is defined or has few labels
+    hints: Array  # [row, HINT_COLUMNS] on the device; zeros unless its word is defined or has few labels
 
 
 def has_few_labels(labeled: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -139,7 +139,7 @@ def batch_with_topics(
         rows=device.xp.empty((len(word), features.width), np.float32),
         senses=device.xp.zeros((int(labels.senses.sum()), features.width), np.float32),
         is_defined=is_defined,
-        hints=device.xp.zeros((len(word) if wants_hints.any() else 0, HINT_COLUMNS), np.float32),
+        hints=device.xp.zeros((len(word), HINT_COLUMNS), np.float32),
     )
 
     def note_topics(chunk: Chunk) -> None:

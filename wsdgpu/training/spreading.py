@@ -47,6 +47,21 @@ MOST_ROW_WEIGHT = 0.04
 TRACE_OF_EVERY_SENSE = 1e-4
 
 
+def features_and_graph(batch: Batch, topics: Topics, is_wanted: np.ndarray) -> tuple[Array, Graph]:
+    """Return the teacher's dense block, with spare columns at its end, and the graph of the words with `is_wanted`."""
+    device = batch.device
+    first_row = batch.labels.first_row
+    topic_column = batch.whole.dense.shape[1]
+    hint_column = topic_column + topics.rows.shape[1]
+    width = hint_column + topics.hints.shape[1]
+    block = device.xp.zeros((len(topics.rows), width + WIDEST_PACK), np.float32)
+    device.xp.multiply(batch.whole.dense, np.float32(DENSE_FACTOR), out=block[:, :topic_column])
+    block[:, topic_column:hint_column] = topics.rows * TOPIC_LENGTH
+    block[:, hint_column:width] = topics.hints * HINT_LENGTH
+    means = moments(device, block, first_row[:-1], first_row[1:]).means
+    return block, Graph(device, block, means, width, first_row, is_wanted)
+
+
 class SpreadingTeacher:
     """Teaches the words of a batch that have `is_taught`, and leaves the others alone.
 
@@ -62,17 +77,9 @@ class SpreadingTeacher:
         self._definitions = _contrasts(batch, topics)
         self._topic_column = batch.whole.dense.shape[1]
 
-        hint_column = self._topic_column + topics.rows.shape[1]
-        width = hint_column + topics.hints.shape[1]
-        block = device.xp.zeros((len(topics.rows), width + WIDEST_PACK), np.float32)
-        device.xp.multiply(batch.whole.dense, np.float32(DENSE_FACTOR), out=block[:, : self._topic_column])
-        block[:, self._topic_column : hint_column] = topics.rows * TOPIC_LENGTH
-        block[:, hint_column:width] = topics.hints * HINT_LENGTH
-        means = moments(device, block, labels.first_row[:-1], labels.first_row[1:]).means
-        self._graph = Graph(device, block, means, width, labels.first_row, is_taught)
-
+        block, self._graph = features_and_graph(batch, topics, is_taught)
         # Corrections say nothing about how frequent a sense is, so beside definitions the bias is not free.
-        block[:, width] = device.put(np.repeat(BIAS_LENGTH * ~topics.is_defined, labels.rows), np.float32)
+        block[:, -1] = device.put(np.repeat(BIAS_LENGTH * ~topics.is_defined, labels.rows), np.float32)
         labeled, _ = device.ranges(device.put(labels.first_row[:-1]), device.put(labels.labeled * is_taught))
         block[labeled] = self._graph.average(labeled, block, block, FEATURE_SHARE)
         self._batch = batch.with_dense(block)

@@ -28,8 +28,8 @@ from wsdgpu.formats.tables.labeled_table import DEFAULT_COLUMNS, Columns
 from wsdgpu.formats.writers.suggestions import (
     Suggestion,
     check_columns,
+    output_to_fill_in,
     suggested_examples,
-    suggestions_output,
     suggestions_table,
     write_suggestions,
 )
@@ -77,7 +77,7 @@ def suggest(
         raise WsdError("suggesting needs raw text to choose from, and labeled examples or a word to start")
     check_columns(columns)
     inputs = [labeled, unlabeled, key, exclude, vectors]
-    destination = None if output is None else suggestions_output(output, inputs, overwrite)
+    destination = None if output is None else output_to_fill_in(output, inputs, overwrite)
     pool_size = max(USUAL_POOL, POOL_PER_SUGGESTION * count)
     settings = Settings(seed=seed, language=language, vectors=vectors, pool_size=pool_size)
     reading = Reading(columns, encoding, on_loss or refuse)

@@ -28,7 +28,7 @@ from wsdgpu.training.trainer import TrainingSet
 
 def suggestions(data: TrainingSet, count: int, settings: Settings) -> dict[str, list[Suggestion]]:
     """Return up to `count` suggestions for each word, by its name."""
-    data = replace(data, pools=_markable(data.pools))
+    data = replace(data, pools=markable(data.pools))
     found: dict[str, list[Suggestion]] = {}
     spans = [span for batch in data.batches() for span in batch]
     with progress_bar("Choosing", len(data.inventory.words), "word") as bar:
@@ -38,8 +38,8 @@ def suggestions(data: TrainingSet, count: int, settings: Settings) -> dict[str, 
     return found
 
 
-def _markable(pools: Pools) -> Pools:
-    """Without the texts that have a <head> tag of their own, as web pages do."""
+def markable(pools: Pools) -> Pools:
+    """Return pools without the texts that have a <head> tag of their own, as web pages do."""
     is_free = pc.invert(pc.match_substring_regex(pools.examples["text"], HEAD_TAG.pattern, ignore_case=True))
     free_before = offsets_of(numbers(is_free.cast(pa.uint8())))
     return Pools(pools.examples.filter(is_free), free_before[pools.first_example])
@@ -57,7 +57,7 @@ def _of_span(data: TrainingSet, span: slice, count: int, settings: Settings) -> 
     for at, (word, rows) in enumerate(zip(group.words, picks, strict=True), span.start):
         naming = _naming(word, data.labeled(slice(at, at + 1)))
         senses = () if word.senses == NO_SENSES else word.senses
-        texts = _texts(pipeline, examples.take(arrow_numbers(np.array(rows)))) if rows else []
+        texts = texts_of(pipeline, examples.take(arrow_numbers(np.array(rows)))) if rows else []
         found[word.name] = [Suggestion(*naming, senses, rank, *parts) for rank, parts in enumerate(texts, 1)]
     return found
 
@@ -71,8 +71,8 @@ def _naming(word: Word, labeled: pa.Table) -> tuple[str, str, str]:
     return word.lemma, pos, "" if pos else item
 
 
-def _texts(pipeline: Pipeline, examples: pa.Table) -> list[tuple[Parts, Parts]]:
-    """The sentence of each example, and its whole context."""
+def texts_of(pipeline: Pipeline, examples: pa.Table) -> list[tuple[Parts, Parts]]:
+    """Return the sentence of each example, and its whole context."""
     texts = []
     for rows, text_batch, found in chunks(pipeline, examples):
         start, end = text_batch.start, text_batch.end

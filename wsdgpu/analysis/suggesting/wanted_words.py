@@ -25,15 +25,21 @@ def wanted_inventory(pipeline: Pipeline, examples: pa.Table, names: Sequence[str
     edges = known.first_example
     wanted: dict[str, tuple[Word, pa.Table]] = {}
     for name in names:
-        new = _new_word(pipeline, name)
-        found = [at for at, word in enumerate(known.words) if name == word.name or _is_meant(new, word)]
+        found = words_named(pipeline, known.words, name)
         for at in found:
             wanted[known.words[at].name] = known.words[at], known.examples[edges[at] : edges[at + 1]]
         if not found:
+            new = _new_word(pipeline, name)
             wanted[new.name] = new, examples[:0]
     words = [wanted[name][0] for name in sorted(wanted)]
     tables = [wanted[name][1] for name in sorted(wanted)]
     return Inventory(words, pa.concat_tables(tables), offsets_of([len(table) for table in tables]))
+
+
+def words_named(pipeline: Pipeline, words: Sequence[Word], name: str) -> list[int]:
+    """Return the places of the words that a name such as `bank` or `bank.n` means. Raises WsdError for no word."""
+    new = _new_word(pipeline, name)
+    return [at for at, word in enumerate(words) if name == word.name or _is_meant(new, word)]
 
 
 def _is_meant(new: Word, word: Word) -> bool:

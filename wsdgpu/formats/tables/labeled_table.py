@@ -10,6 +10,7 @@ from itertools import zip_longest
 import pyarrow as pa
 
 from wsdgpu.core.errors import InputError
+from wsdgpu.core.schemas import wordnet_pos
 from wsdgpu.formats.examples import (
     HEAD_TAG,
     Example,
@@ -20,6 +21,7 @@ from wsdgpu.formats.examples import (
     split_at_heads,
 )
 from wsdgpu.formats.streams.losses import Place
+from wsdgpu.formats.tables.corrections import FURTHER_COLUMNS, corrected, is_record, marked_sentence
 from wsdgpu.formats.tables.rows import Row, Wanted, each_row, rows_of_arrow
 from wsdgpu.formats.tables.targets import (
     is_whole_word,
@@ -80,6 +82,8 @@ def wanted_columns(columns: Columns, *, labeled: bool) -> Wanted:
     if not labeled:
         required = [name for name in required if name != columns.sense]
     optional = [name for name in (*asdict(columns).values(), RANK, ITEM) if name]
+    if labeled:
+        optional += FURTHER_COLUMNS
     nested = [columns.id, columns.span, *([columns.text] if columns.index else [])]
     return Wanted(list(dict.fromkeys(required)), optional, columns.text, nested)
 
@@ -87,9 +91,19 @@ def wanted_columns(columns: Columns, *, labeled: bool) -> Wanted:
 def examples_from_rows(rows: Iterable[Row], columns: Columns, *, labeled: bool) -> pa.Table:
     """Return the EXAMPLES of some rows. Raises InputError for a bad row, or with `labeled` one that has no sense."""
     examples = []
-    for row in rows:
-        examples += row_examples(row, row_id(row, columns), columns, labeled=labeled)
+    for row in corrected(rows, columns.sense) if labeled else rows:
+        if labeled and is_record(row):
+            examples += _record_examples(row, columns)
+        else:
+            examples += row_examples(row, row_id(row, columns), columns, labeled=labeled)
     return examples_table(examples)
+
+
+def _record_examples(row: Row, columns: Columns) -> list[Example]:
+    sense = row.cells.get(columns.sense, "").strip()
+    # A record's own part of speech is the tagger's guess, and a wrong one would make a second word.
+    cells = {"word": row.cells["lemma"], "sense": sense, "pos": wordnet_pos(sense), "text": marked_sentence(row)}
+    return row_examples(Row(row.place, cells), row_id(row, columns), DEFAULT_COLUMNS, labeled=True)
 
 
 def examples_from_table(table: pa.Table, columns: Columns = DEFAULT_COLUMNS, *, labeled: bool) -> pa.Table:

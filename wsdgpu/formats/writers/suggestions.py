@@ -6,7 +6,6 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import astuple
-from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -34,6 +33,8 @@ from wsdgpu.formats.writers.xlsx import NOT_IN_XML
 
 IN_CONTEXT = "in context"
 SENSES_SO_FAR = "senses so far"
+ENDINGS = (".xlsx", ".csv", ".tsv", ".jsonl", ".parquet")
+FILL_IN_COLOR = "FFF8D6"
 LONGEST_MENU = 255  # Excel's limit, in characters
 Parts = tuple[str, str, str]  # a text before an occurrence, the occurrence, and the text after it
 
@@ -93,17 +94,33 @@ def check_columns(columns: Columns) -> None:
         raise WsdError(f"suggestions have a column {min(taken)!r} of their own. Rename yours")
 
 
-def suggestions_output(location: PathLike, inputs: Iterable[Any], overwrite: bool) -> Output:
-    """Where to write suggestions. Raises WsdError for an unknown ending, or for a file that must stay."""
-    if _ending(location) not in _WRITERS:
-        raise WsdError(f"{location}: the ending picks the format. Use {', '.join(_WRITERS)}")
+def output_to_fill_in(location: PathLike, inputs: Iterable[Any], overwrite: bool) -> Output:
+    """Where to write a table to fill in. Raises WsdError for an unknown ending, or for a file that must stay."""
+    if _ending(location) not in ENDINGS:
+        raise WsdError(f"{location}: the ending picks the format. Use {', '.join(ENDINGS)}")
     return Output(location, TABLE_TO_FILL_IN, inputs=inputs, overwrite=overwrite)
 
 
 def write_suggestions(output: Output, rows: Sequence[Suggestion], columns: Columns) -> None:
     """Write the table in the format of the output's ending."""
+    table = suggestions_table(rows, columns)
+    write_to_fill_in(output, table, lambda file: _write_workbook(file, table, rows))
+
+
+def write_to_fill_in(output: Output, table: pa.Table, write_workbook: Callable[[BinaryIO], None]) -> None:
+    """Write any table that a person fills in. Each kind lays out its own workbook."""
     with output.open() as file:
-        _WRITERS[_ending(output.location)](file, suggestions_table(rows, columns), rows)
+        match _ending(output.location):
+            case ".xlsx":
+                write_workbook(file)
+            case ".csv":
+                _write_separated(",", file, table)
+            case ".tsv":
+                _write_separated("\t", file, table)
+            case ".jsonl":
+                write_jsonl(file, table.schema, [table])
+            case ".parquet":
+                write_parquet(file, table.schema, [table])
 
 
 def _ending(location: PathLike) -> str:
@@ -114,12 +131,12 @@ def _records(table: pa.Table) -> list[Sequence[str]]:
     return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
 
 
-def _write_separated(separator: str, file: BinaryIO, table: pa.Table, _: object) -> None:
+def _write_separated(separator: str, file: BinaryIO, table: pa.Table) -> None:
     text = io.StringIO()
     writer = csv.writer(text, delimiter=separator)
     writer.writerow(table.column_names)
     for row in _records(table):
-        writer.writerow("'" + cell if FORMULA_OPENING.match(cell) else cell for cell in row)
+        writer.writerow("'" + cell if FORMULA_OPENING.match(cell) else cell for cell in map(str, row))
     file.write(text.getvalue().encode("utf-8-sig"))  # Excel needs the mark to see UTF-8.
 
 
@@ -136,16 +153,16 @@ def _write_workbook(file: BinaryIO, table: pa.Table, rows: Sequence[Suggestion])
     header = []
     for position, name in enumerate(table.column_names, 1):
         sheet.column_dimensions[get_column_letter(position)].width = {IN_CONTEXT: 90, SENSES_SO_FAR: 30}.get(name, 16)
-        header.append(_text_cell(sheet, name))
+        header.append(text_cell(sheet, name))
         header[-1].font = Font(bold=True)
     sheet.append(header)
 
     at_top = Alignment(vertical="top")
     wrapped = Alignment(vertical="top", wrap_text=True)
-    yellow = PatternFill("solid", fgColor="FFF8D6")
+    yellow = PatternFill("solid", fgColor=FILL_IN_COLOR)
     red = InlineFont(b=True, color="B3261E")
     for row, record in zip(rows, _records(table), strict=True):
-        cells = [_text_cell(sheet, value) for value in record]
+        cells = [text_cell(sheet, value) for value in record]
         for cell in cells:
             cell.alignment = at_top
         _, sense, in_context, *_ = cells
@@ -160,7 +177,8 @@ def _write_workbook(file: BinaryIO, table: pa.Table, rows: Sequence[Suggestion])
     book.save(file)
 
 
-def _text_cell(sheet: Any, text: str) -> Any:
+def text_cell(sheet: Any, text: str) -> Any:
+    """Return a workbook's cell that holds text, which is never taken for a formula."""
     from openpyxl.cell import WriteOnlyCell
 
     cell = WriteOnlyCell(sheet, NOT_IN_XML.sub("\ufffd", text))
@@ -180,12 +198,3 @@ def _add_menus(sheet: Any, rows: Sequence[Suggestion]) -> None:
         if is_plain and len(menu) <= LONGEST_MENU and not any(map(FORMULA_OPENING.match, senses)):
             cells = f"B{first + 2}:B{stop + 1}"
             sheet.data_validations.append(DataValidation("list", f'"{menu}"', showErrorMessage=False, sqref=cells))
-
-
-_WRITERS: dict[str, Callable[[BinaryIO, pa.Table, Sequence[Suggestion]], None]] = {
-    ".xlsx": _write_workbook,
-    ".csv": partial(_write_separated, ","),
-    ".tsv": partial(_write_separated, "\t"),
-    ".jsonl": lambda file, table, _: write_jsonl(file, table.schema, [table]),
-    ".parquet": lambda file, table, _: write_parquet(file, table.schema, [table]),
-}
