@@ -59,11 +59,20 @@ def _spare_importing_pandas() -> None:
     del sys.meta_path[0]
 
 
+def _reuse_freed_memory() -> None:
+    """Memory that goes back to the system must be cleared again for the next batch, which can take a sixth of a run."""
+    # With one allocator, what Arrow frees serves NumPy, and the other way round.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # Linux's allocator keeps freed blocks up to the size of the largest that it has seen freed, if that is under 32 MB.
+    bytes(31 << 20)
+
+
 def _tune_own_process() -> None:
     """Save the time that a short command would lose to Python itself. A program that calls `main` is left alone."""
     # Importing Numba makes many objects and no garbage, and at exit there is no need to look for any.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    _reuse_freed_memory()
     _spare_importing_pandas()
 
 

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from wsdgpu.core.arrays import arrow_numbers, offsets_of
-from wsdgpu.core.device import Array
+from wsdgpu.core.arrays import arrow_numbers, offsets_of, spans_within
+from wsdgpu.core.device import Array, Device
 from wsdgpu.features.sparse import REACH
 from wsdgpu.learners.batch import word_seeds
 from wsdgpu.text.examples import batches
@@ -30,6 +30,8 @@ LAST_PRIORITY = np.iinfo(np.int64).max
 MOST_CONTEXT_BYTES = 20_000
 # These low bits of a fingerprint mostly show that it is not excluded, which spares a binary search.
 FILTER_MASK = 2**20 - 1
+# The reservoir copies its rows in about this many parts, which the threads share.
+COPIED_PARTS = 16
 
 # Takes a function of a table of DOCUMENTS, and gives its result for each batch of a corpus, in the corpus's order.
 CorpusMap = Callable[[Callable[[pa.Table], Any]], Iterable[Any]]
@@ -49,14 +51,11 @@ class Pools:
 
 
 class _Sample(NamedTuple):
-    """Occurrences that may get into a pool."""
+    """Occurrences that may get into a pool, sorted by word."""
 
     examples: pa.Table
     word: np.ndarray
     priority: np.ndarray
-
-    def take(self, rows: np.ndarray) -> "_Sample":
-        return _Sample(self.examples.take(arrow_numbers(rows)), self.word[rows], self.priority[rows])
 
 
 def collect_pools(
@@ -68,9 +67,10 @@ def collect_pools(
     do not depend on how the corpus is cut into batches, nor on the number of threads.
     """
     sampler = _Sampler(pipeline, inventory, excluded, seed)
-    reservoir = _Reservoir(inventory, size)
-    for samples in map_corpus(lambda documents: sampler.sample(documents, reservoir.limits)):
-        reservoir.add(samples)
+    reservoir = _Reservoir(pipeline.device, inventory, size)
+    for samples in map_corpus(sampler.sample):
+        if reservoir.add(samples):
+            sampler.set_limits(reservoir.limits)
     return reservoir.pools()
 
 
@@ -87,39 +87,44 @@ class _Sampler:
         self.excluded = self._excluded_fingerprints(inventory, excluded)
         self.may_be_excluded = self.device.xp.zeros(FILTER_MASK + 1, np.bool_)
         self.may_be_excluded[self.excluded & FILTER_MASK] = True
+        self.set_limits(np.full(len(inventory.words), LAST_PRIORITY))
 
-    def sample(self, documents: pa.Table, word_limits: np.ndarray) -> list[_Sample]:
+    def set_limits(self, word_limits: np.ndarray) -> None:
+        """Say what the priority of each word's occurrences must be below from now on."""
+        word_limits = np.append(word_limits, -LAST_PRIORITY)  # The last serves NO_WORD.
+        # Only the tag tells which word a form is, but most priorities are too high for every word that it can be.
+        form_limits = word_limits[self.device.get(self.matcher.table)].max(axis=(1, 2))
+        self._limits = (word_limits, form_limits)
+
+    def sample(self, documents: pa.Table) -> list[_Sample]:
         """Return the new occurrences in some documents whose priorities are below their words' limits."""
-        limits = self.device.put(np.append(word_limits, -LAST_PRIORITY))  # The last serves NO_WORD.
         documents = self.prefilter.narrow(documents)
         parts = batches(self.pipeline, documents)
-        return [self._sample(documents[rows], text_batch, limits) for rows, text_batch in parts]
+        return [self._sample(documents[rows], text_batch) for rows, text_batch in parts]
 
-    def _sample(self, documents: pa.Table, text_batch: TextBatch, limits: Array) -> _Sample:
+    def _sample(self, documents: pa.Table, text_batch: TextBatch) -> _Sample:
         device = self.device
         xp = device.xp
+        word_limits, form_limits = map(device.put, self._limits)
         found = self.matcher.forms.find(text_batch)
         fingerprints = self._fingerprints(text_batch, found)
         priority = self._mixed(fingerprints[:, matching.WHOLE], self.salt)
 
-        # Only the tag tells which word a form is, but most priorities are too high for every word that it can be.
-        loosest_limit = limits[self.matcher.table[found.phrase]].max(axis=(1, 2))
         is_own = owned(device, text_batch, found.occurrences, documents)
-        to_tag = xp.flatnonzero((priority < loosest_limit) & is_own)
+        to_tag = xp.flatnonzero((priority < form_limits[found.phrase]) & is_own)
         found = found.take(to_tag)
         self.pipeline.tag_ranges(text_batch, found.occurrences.first, found.occurrences.first + 1)
         word = self.matcher.resolve(text_batch, found)
 
         priority = priority[to_tag]
-        kept = xp.flatnonzero((priority < limits[word]) & (word != NO_WORD))
+        kept = xp.flatnonzero((priority < word_limits[word]) & (word != NO_WORD))
         kept = kept[self._is_new(fingerprints[to_tag[kept]], word[kept])]
+        kept = kept[xp.argsort(word[kept] * len(word) + kept)]  # by word, and then as in the text
         examples, fits = excerpts(
             device, text_batch, found.occurrences.take(kept), documents, REACH, MOST_CONTEXT_BYTES
         )
         kept = kept[fits]
-        # This copy moves the text to Arrow's allocator, which holds much memory at less cost than NumPy's.
-        sample = _Sample(examples, device.get(word[kept]), device.get(priority[kept]))
-        return sample.take(np.arange(len(examples)))
+        return _Sample(examples, device.get(word[kept]), device.get(priority[kept]))
 
     def _excluded_fingerprints(self, inventory: Inventory, excluded: Iterable[pa.Table]) -> Array:
         """Sorted, and with a last value that no search runs past."""
@@ -167,66 +172,90 @@ class _Sampler:
 
 
 class _Reservoir:
-    """Keeps the occurrences of each word that have the lowest priorities. It holds at most about twice the final pools.
+    """Keeps the occurrences of each word that have the lowest priorities, and about as many others at most.
 
     The samples' rows are numbered through, in the order in which they came.
     """
 
-    def __init__(self, inventory: Inventory, size: int) -> None:
+    def __init__(self, device: Device, inventory: Inventory, size: int) -> None:
         self.limits = np.full(len(inventory.words), LAST_PRIORITY)  # what a priority must be below, for each word
+        self._device = device
+        self._inventory = inventory
         self._size = size
-        self._samples = [_Sample(Pools.empty(inventory).examples, *np.zeros((2, 0), np.int64))]  # always first
+        self._samples: list[_Sample] = []
         self._rows = 0
         self._ranked_rows = 0
         self._winners = np.zeros(0, np.int64)  # those of the ranked rows that are in the pools, by word and priority
 
-    def add(self, samples: list[_Sample]) -> None:
-        """Take further occurrences, and from time to time lower the limits."""
+    def add(self, samples: list[_Sample]) -> bool:
+        """Take further occurrences, and from time to time lower the limits. Return whether this was such a time."""
         for sample in samples:
             if len(sample.word):
                 self._samples.append(sample)
                 self._rows += len(sample.word)
-        if self._rows - self._ranked_rows > max(len(self._winners) // 4, self._size):
-            self._rank()
-            if self._rows > 2 * len(self._winners):
-                self._drop_losers()
+        if self._rows - self._ranked_rows <= max(len(self._winners) // 4, self._size):
+            return False
+        self._rank()
+        if self._rows > 2 * len(self._winners):
+            self._drop_losers()
+        return True
 
     def pools(self) -> Pools:
-        """Return the pools of all that was added. Nothing can be added afterwards."""
+        """Return the pools of all that was added."""
+        if not self._samples:
+            return Pools.empty(self._inventory)
         self._rank()
         self._drop_losers()
-        word = np.concatenate([sample.word for sample in self._samples])
-        examples = pa.concat_tables([sample.examples for sample in self._samples]).combine_chunks()
-        self._samples.clear()  # Their memory can then serve for the last copy.
+        word, _ = self._words_and_priorities()
         counts = np.bincount(word, minlength=len(self.limits))
-        return Pools(examples.take(arrow_numbers(self._winners)), offsets_of(counts))
+        return Pools(pa.concat_tables([sample.examples for sample in self._samples]), offsets_of(counts))
 
-    def _rank(self) -> None:
-        rows = np.concatenate([self._winners, np.arange(self._ranked_rows, self._rows)])
+    def _words_and_priorities(self) -> tuple[np.ndarray, np.ndarray]:
         word = np.concatenate([sample.word for sample in self._samples])
         priority = np.concatenate([sample.priority for sample in self._samples])
-        # The sort is stable, so of the rows that repeat a context, the earliest stays.
-        rows = rows[np.lexsort([priority[rows], word[rows]])]
-        is_repeat = (word[rows[1:]] == word[rows[:-1]]) & (priority[rows[1:]] == priority[rows[:-1]])
-        rows = np.delete(rows, np.flatnonzero(is_repeat) + 1)
+        return word, priority
 
-        first_of_word = np.searchsorted(word[rows], np.arange(len(self.limits)))
-        rank = np.arange(len(rows)) - first_of_word[word[rows]]
+    def _rank(self) -> None:
+        word, priority = self._words_and_priorities()
+        word = word.astype(np.min_scalar_type(len(self.limits)))  # NumPy sorts short integers many times as fast.
+        rows = np.concatenate([self._winners, np.arange(self._ranked_rows, self._rows)])
+        rows = rows[np.argsort(priority[rows])]
+        rows = rows[np.argsort(word[rows], kind="stable")]
+
+        # Of the rows that repeat a context, the earliest stays.
+        is_first = np.ones(len(rows), np.bool_)
+        is_first[1:] = (np.diff(word[rows]) != 0) | (np.diff(priority[rows]) != 0)
+        rows = np.minimum.reduceat(rows, np.flatnonzero(is_first))
+
+        counts = np.bincount(word[rows], minlength=len(self.limits))
+        rank = np.arange(len(rows)) - np.repeat(offsets_of(counts)[:-1], counts)
         last_of_full_pools = rows[rank == self._size - 1]
-        limits = self.limits.copy()  # Other threads are reading the old ones.
-        limits[word[last_of_full_pools]] = priority[last_of_full_pools]
-        self.limits = limits
+        self.limits[word[last_of_full_pools]] = priority[last_of_full_pools]
         self._winners = rows[rank < self._size]
         self._ranked_rows = self._rows
 
     def _drop_losers(self) -> None:
-        """Keep only the winners of the ranked samples, and number them anew."""
-        kept = np.sort(self._winners)
-        first_row = offsets_of([len(sample.word) for sample in self._samples])
-        first_kept = np.searchsorted(kept, first_row)
-        # One at a time, so that each sample's memory serves for the next.
-        for at, sample in enumerate(self._samples):
-            self._samples[at] = sample.take(kept[first_kept[at] : first_kept[at + 1]] - first_row[at])
-        self._samples[1:] = [sample for sample in self._samples[1:] if len(sample.word)]
-        self._winners = np.searchsorted(kept, self._winners)
-        self._rows = self._ranked_rows = len(kept)
+        """Replace the samples, which are all ranked, by a few that hold the winners in their order."""
+        word, priority = self._words_and_priorities()
+        word_of_winner = word[self._winners]
+        spans = spans_within(np.bincount(word), self._rows / COPIED_PARTS)
+        first_words = [0, *(span.stop for span in spans)]
+        edges_of_sample = [np.searchsorted(sample.word, first_words).tolist() for sample in self._samples]
+        first_winner = np.searchsorted(word_of_winner, first_words)
+
+        def winners_of(part: int) -> _Sample:
+            # Arrow can only take rows from one array, so the samples' rows of these words are joined first.
+            slices = []
+            for sample, edges in zip(self._samples, edges_of_sample, strict=True):
+                if edges[part] < edges[part + 1]:
+                    slices.append(sample.examples.slice(edges[part], edges[part + 1] - edges[part]))
+            joined = pa.concat_tables(slices).combine_chunks()
+            joined_rows = np.flatnonzero((first_words[part] <= word) & (word < first_words[part + 1]))
+            place_in_joined = np.empty(len(word), np.int64)
+            place_in_joined[joined_rows] = np.arange(len(joined_rows))
+            rows = self._winners[first_winner[part] : first_winner[part + 1]]
+            return _Sample(joined.take(arrow_numbers(place_in_joined[rows])), word[rows], priority[rows])
+
+        self._samples = list(self._device.map(winners_of, np.flatnonzero(np.diff(first_winner))))
+        self._rows = self._ranked_rows = len(self._winners)
+        self._winners = np.arange(self._rows)
