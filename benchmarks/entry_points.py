@@ -42,7 +42,7 @@ TINY, USUAL, QUICK = Size(60, 1, 5000, 100), Size(1500, 5, 400_000, 40_000), Siz
 LABELED_SHARE = 20  # the estimator gets the label of every 20th row
 
 
-class Material(NamedTuple):
+class SourceData(NamedTuple):
     """All that inputs are cut from, shuffled so that a part is like the whole."""
 
     rows: pa.Table
@@ -50,7 +50,7 @@ class Material(NamedTuple):
     corpus: list[str]
 
     @classmethod
-    def of(cls, datasets: Datasets, root: str) -> "Material":
+    def of(cls, datasets: Datasets, root: str) -> "SourceData":
         def marked(row: dict[str, Any]) -> dict[str, str]:
             text, start, end = row["text"].encode(), row["start"], row["end"]
             text = b"%b<head>%b</head>%b" % (text[:start], text[start:end], text[end:])
@@ -78,7 +78,7 @@ class Material(NamedTuple):
 class Inputs:
     """The files and frames of one size, each made when it is first needed."""
 
-    material: Material
+    source_data: SourceData
     size: Size
     folder: Path
     device: Device
@@ -90,7 +90,7 @@ class Inputs:
 
     @property
     def frame(self) -> pa.Table:
-        return self.material.rows[: self.size.rows]
+        return self.source_data.rows[: self.size.rows]
 
     @cached_property
     def table(self) -> Path:
@@ -99,15 +99,15 @@ class Inputs:
 
     @property
     def semcor(self) -> list[Path]:
-        return self.material.semcor[: self.size.files]
+        return self.source_data.semcor[: self.size.files]
 
     @cached_property
     def texts(self) -> list[str]:
-        return list(self.material.texts(self.size.words))
+        return list(self.source_data.texts(self.size.words))
 
     @cached_property
     def few_texts(self) -> list[str]:
-        return list(self.material.texts(self.size.few_words))
+        return list(self.source_data.texts(self.size.few_words))
 
     @cached_property
     def corpus(self) -> Path:
@@ -232,9 +232,9 @@ def main() -> None:
     options = parser.parse_args()
     logging.disable()
     datasets, devices = start(options)
-    material, size = Material.of(datasets, options.data), QUICK if options.quick else USUAL
+    source_data, size = SourceData.of(datasets, options.data), QUICK if options.quick else USUAL
     with tempfile.TemporaryDirectory() as folder:
-        usual = Inputs(material, size, Path(folder, "usual"), devices[-1])
+        usual = Inputs(source_data, size, Path(folder, "usual"), devices[-1])
         usual.usual = usual
         tiny = replace(usual, size=TINY, folder=Path(folder, "tiny"))
         large = replace(usual, size=Size(*(10 * amount for amount in size)), folder=Path(folder, "large"))

@@ -9,12 +9,16 @@ import benchmarks.gpu_prices as prices
 import wsdgpu
 from benchmarks.census import Census, Launch, Tally, kernel_times_on_cpu
 from benchmarks.compiler_report import resources_of
-from benchmarks.harness import option_parser, print_table, start
+from benchmarks.harness import model_of_both_tasks, option_parser, print_table, start
+from benchmarks.host_ceiling import COLUMNS as HOST_COLUMNS
+from benchmarks.host_ceiling import host_ceiling_rows
 from wsdgpu.core.device import Device
 from wsdgpu.evaluation.datasets import Datasets
+from wsdgpu.models.trained import Model
 from wsdgpu_kernels.catalog import all_kernels
 
 HEAVY_SHARE = 0.05
+LEAST_MILLISECONDS = 2  # of a kernel's estimate, for it to be listed
 PARTS = ("host", "census", "compiler")
 
 
@@ -62,12 +66,11 @@ def heavy_kernel_rows(name: str, census: Census, cpu_seconds: Counter[str]) -> I
             yield [name, f"`{kernel}`", f"{share:.0%}", len(launches), widest, usual_threads(launches), stack]
 
 
-def census_jobs(datasets: Datasets, *, quick: bool) -> dict[str, Callable[..., object]]:
+def census_jobs(datasets: Datasets, experts: Model, *, quick: bool) -> dict[str, Callable[..., object]]:
     """Each job takes a device, and perhaps a stopwatch."""
     sample = datasets.senseval3()
     oanc = [corpus for corpus in datasets.corpora() if "oanc" in str(corpus)]
     corpora = oanc if quick else datasets.corpora()
-    model = wsdgpu.train(sample.train, device="cpu")
     texts = [path.read_text(encoding="utf-8") for path in sorted(Path(oanc[0]).rglob("*.txt"))[:: 4 if quick else 1]]
 
     def training(method: str) -> Callable[..., object]:
@@ -81,14 +84,14 @@ def census_jobs(datasets: Datasets, *, quick: bool) -> dict[str, Callable[..., o
     return {
         "train, default": training("vectors"),
         "train, bootstrap": training("bootstrap"),
-        "label, experts": lambda device, _=None: wsdgpu.label(texts, model, device=device),
+        f"label, {len(experts.words)} experts": lambda device, _=None: wsdgpu.label(texts, experts, device=device),
         "label, built-in": lambda device, _=None: wsdgpu.label(texts, gloss=False, device=device),
     }
 
 
-def report_census(datasets: Datasets, *, quick: bool) -> None:
+def report_census(datasets: Datasets, experts: Model, *, quick: bool) -> None:
     traffic, heavy, estimates, fitting = [], [], [], []
-    for name, job in census_jobs(datasets, quick=quick).items():
+    for name, job in census_jobs(datasets, experts, quick=quick).items():
         census = Census()
         job(census.device, census)
         heavy += heavy_kernel_rows(name, census, kernel_times_on_cpu(job))
@@ -98,7 +101,8 @@ def report_census(datasets: Datasets, *, quick: bool) -> None:
             estimates.append([name, *(f"{seconds:.3f}" for seconds in (*parts.values(), sum(parts.values())))])
             for kernel, launches in census.fitting.launches.items():
                 milliseconds = 1000 * sum(launch.seconds for launch in launches)
-                fitting += [[name, f"`{kernel}`", len(launches), milliseconds]] * bool(milliseconds > 2)
+                if milliseconds > LEAST_MILLISECONDS:
+                    fitting.append([name, f"`{kernel}`", len(launches), milliseconds])
         else:
             traffic.append(traffic_row(name, census.rest))
     print_table(["Job", "Launches", "Replayed", "CuPy operations", "Waits", "To the GPU, MB", "Back, MB"], traffic)
@@ -117,9 +121,12 @@ def main() -> None:
     parser = option_parser(__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     options = parser.parse_args()
-    datasets, _ = start(options)
+    datasets, (cpu, *_) = start(options)
+    experts = model_of_both_tasks(datasets, cpu, method="vectors") if {"host", "census"} & set(options.parts) else None
+    if "host" in options.parts:
+        print_table(HOST_COLUMNS, host_ceiling_rows(datasets, experts, quick=options.quick))
     if "census" in options.parts:
-        report_census(datasets, quick=options.quick)
+        report_census(datasets, experts, quick=options.quick)
     if "compiler" in options.parts:
         columns = ["Kernel", "Threads", "Registers", "Stack, bytes", "Spills, bytes", "Shared, bytes", "Fits"]
         print_table(columns, compiler_rows())

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -49,16 +50,19 @@ class Run(NamedTuple):
     cpu_seconds: float
 
 
-def run_command(*arguments: Any) -> Run:
-    """Run `wsdgpu` as a user would."""
+def run_command(*arguments: Any, checkout: Path | None = None) -> Run:
+    """Run `wsdgpu` as a user would, from another checkout if one is given."""
+    environment = dict(os.environ)
+    if checkout:
+        environment["PYTHONPATH"] = os.pathsep.join([str(checkout), str(checkout / "kernels")])
     # A child's peak counts its parent's memory at the fork, so a small process stands in between.
     between = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
         "used = resource.getrusage(resource.RUSAGE_CHILDREN); print(used.ru_maxrss, used.ru_utime + used.ru_stime)"
     )
     began = time.perf_counter()
-    command = [sys.executable, "-S", "-c", between, sys.executable, "-m", "wsdgpu", *map(str, arguments)]
-    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    command = [sys.executable, "-S", "-c", between, sys.executable, "-P", "-m", "wsdgpu", *map(str, arguments)]
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=environment)
     seconds = time.perf_counter() - began
     if done.returncode:
         raise RuntimeError(done.stdout)

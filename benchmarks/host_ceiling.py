@@ -14,7 +14,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from benchmarks.harness import count_words, model_of_both_tasks, option_parser, print_table, start
+from benchmarks.harness import count_words
 from wsdgpu.core.choosing_device import open_device, usable_cores
 from wsdgpu.core.device import Device
 from wsdgpu.evaluation.datasets import Datasets
@@ -142,19 +142,3 @@ def _wall_seconds(step: Callable[[], None], threads: int) -> float:
         return time.perf_counter() - began
 
     return min(once() for _ in range(REPEATS))
-
-
-def main() -> None:
-    parser = option_parser(__doc__)
-    parser.add_argument("--model", help="of the 124 words of both Senseval tasks (default: train one)")
-    options = parser.parse_args()
-    datasets, devices = start(options)
-    if options.model:
-        experts = load_model(options.model)
-    else:
-        experts = model_of_both_tasks(datasets, devices[-1], method="vectors", pool_size=500)
-    print_table(COLUMNS, host_ceiling_rows(datasets, experts, quick=options.quick))
-
-
-if __name__ == "__main__":
-    main()

@@ -14,4 +14,4 @@ def test_kernel_compiles_and_its_blocks_fit(name):
     pytest.importorskip("numba_cuda", reason="needs the cuda extra")
     resources = resources_of(KERNELS[name])
     assert resources.registers > 0 and resources.can_launch, resources
-    assert resources.spill_bytes == 0, resources
+    assert resources.spill_bytes == 0 and resources.stack_bytes <= MOST_STACK_BYTES, resources
