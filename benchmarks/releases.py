@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 from benchmarks.harness import Run, option_parser, print_table, run_command, start
 from wsdgpu import sample
 from wsdgpu.evaluation.datasets import Datasets
-from wsdgpu_kernels.targets.caching import cache_folder
+from wsdgpu_kernels.targets.folder import cache_folder
 
 ROOT = Path(__file__).resolve().parents[1]
 LAST_RELEASE = "e323487"

@@ -37,7 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
     """Print the versions, the devices and each check. Return 1 if a check failed, and otherwise 0."""
     from wsdgpu.cli.diagnosis import check_cpu, check_gpu
     from wsdgpu.core.choosing_device import open_device
-    from wsdgpu_kernels.targets.caching import cache_folder
+    from wsdgpu_kernels.targets.folder import cache_folder
 
     print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}")
     for library in LIBRARIES:

@@ -9,7 +9,7 @@ import numpy as np
 
 from wsdgpu.core.errors import WsdError
 from wsdgpu.features.encoder_windows import Windows
-from wsdgpu_kernels.targets.caching import cache_folder
+from wsdgpu_kernels.targets.folder import cache_folder
 
 
 def _keys(windows: Windows) -> list[bytes]:

@@ -2,11 +2,9 @@
 
 import hashlib
 import logging
-import os
 import re
 import shutil
 import sys
-import tempfile
 import threading
 from collections.abc import Callable
 from functools import cache
@@ -20,11 +18,11 @@ from wsdgpu_kernels import primitives
 from wsdgpu_kernels.catalog import all_kernels
 from wsdgpu_kernels.kernel import Kernel
 from wsdgpu_kernels.targets import workers
+from wsdgpu_kernels.targets.folder import cache_folder
 
 PACKAGE = Path(primitives.__file__).parent
 IMPORT = re.compile(r"^from wsdgpu_kernels\.(?!targets)([\w.]+) import", re.MULTILINE)
 _compiling = threading.RLock()
-_temporary_folder = cache(tempfile.TemporaryDirectory)
 log = logging.getLogger("wsdgpu")
 
 
@@ -44,23 +42,6 @@ class FolderCache(FunctionCache):
         """Load as Numba does, but without first importing all that it needs for compiling, which is slow."""
         with self._guard_against_spurious_io_errors():
             return self._load_overload(sig, target_context)
-
-
-@cache
-def cache_folder() -> Path:
-    """Return the folder for compiled kernels, and for whatever else can be made again.
-
-    If the user's cannot be written, this warns and returns one that lasts as long as the process.
-    """
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    folder = Path(os.environ.get("WSDGPU_CACHE") or Path(home, "wsdgpu")).absolute()
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        log.warning("Compiled kernels will not be kept (%s). Set WSDGPU_CACHE.", error)
-        return Path(_temporary_folder().name)
-    return folder
 
 
 def kernel_folder(kernel: Kernel, target: str) -> Path:
