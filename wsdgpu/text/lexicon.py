@@ -10,6 +10,9 @@ from wsdgpu.text.shipped import ENGLISH_WEIGHTS, shipped_array
 from wsdgpu.text.tokenizer import Tokenizer
 from wsdgpu_kernels.text.tagger import NOUN_LEMMA, VERB_LEMMA, Lexicon
 
+# In a table this empty, nearly every search ends at its first slot.
+SLOTS_PER_FORM = 4
+
 
 @cache
 def lexicon_forms() -> pa.Array:
@@ -33,4 +36,4 @@ def load_lexicon(tokenizer: Tokenizer, forms: pa.Array, entries: np.ndarray) -> 
     """Put some forms and their entries on the tokenizer's device, as the tagger takes them."""
     device = tokenizer.device
     word = tokenizer.spell_whole(forms).word
-    return Lexicon(lookup_table(device, word), word, device.put(entries, np.int32))
+    return Lexicon(lookup_table(device, word, SLOTS_PER_FORM), word, device.put(entries, np.int32))

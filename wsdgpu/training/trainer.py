@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -122,12 +122,8 @@ def featurize(data: TrainingSet, spans: list[slice], settings: Settings, watch: 
         watches.append(own_watch)
         return method.featurize(data.pipeline, data.group(span), settings, own_watch)
 
-    features = []
-    with watch.interleaved() as watches, progress_bar("Features", spans[-1].stop - spans[0].start, "word") as bar:
-        for span, group_features in zip(spans, data.pipeline.device.map(featurize_group, spans), strict=True):
-            features.append(group_features)
-            bar.update(span.stop - span.start)
-    return features
+    with watch.interleaved() as watches:
+        return list(data.pipeline.device.map(featurize_group, spans))
 
 
 def fit(data: TrainingSet, spans: list[slice], features: list[Any], settings: Settings) -> Iterator[Fitted]:
@@ -135,12 +131,16 @@ def fit(data: TrainingSet, spans: list[slice], features: list[Any], settings: Se
     method = METHODS[settings.method]
     device = data.pipeline.device
     work = [(own, data.inventory.words[span], settings) for span, own in zip(spans, features, strict=True)]
-    if settings.solver == "sklearn" and not device.is_gpu and data.rows.sum() > ROWS_PER_THREAD:
-        # scikit-learn holds the GIL for much of a fit, so only processes give it all the cores.
+    if _fits_in_processes(data, settings):
         joblib = import_extra("joblib", "sklearn")
         parallel = joblib.Parallel(device.threads, return_as="generator", batch_size=1, max_nbytes=None)
         return parallel(joblib.delayed(method.fit)(*arguments) for arguments in work)
     return device.map(lambda arguments: method.fit(*arguments), work)
+
+
+def _fits_in_processes(data: TrainingSet, settings: Settings) -> bool:
+    """scikit-learn holds the GIL for much of a fit, so only processes give it all the cores."""
+    return settings.solver == "sklearn" and not data.pipeline.device.is_gpu and data.rows.sum() > ROWS_PER_THREAD
 
 
 def describe(
@@ -185,36 +185,59 @@ def assemble(data: TrainingSet, fitted: list[Fitted], settings: Settings) -> Mod
     )
 
 
+class _Trained(NamedTuple):
+    """What has become of some groups."""
+
+    fitted: list[Fitted]  # for each group
+    notes: list[str]  # for each word, as JSON
+
+
 def train_model(data: TrainingSet, settings: Settings, watch: Stopwatch, *, with_notes: bool = True) -> Model:
     """Train every word, a batch at a time. Raises WsdError if one word alone does not fit the device's memory."""
+    device = data.pipeline.device
+
+    def train_groups(spans: list[slice]) -> _Trained:
+        own_watch = Stopwatch()
+        watches.append(own_watch)
+        features = featurize(data, spans, settings, own_watch)
+        with own_watch.stage("fit"):
+            parts = list(fit(data, spans, features, settings))
+        if not with_notes:
+            return _Trained(parts, [])
+        with own_watch.stage("describe"):
+            own_notes = describe(data, spans, features, parts, settings)
+            return _Trained(parts, [json.dumps(word, separators=(",", ":")) for word in own_notes])
+
+    def train_batch(spans: list[slice]) -> list[_Trained]:
+        if _fits_in_processes(data, settings):
+            return [train_groups(spans)]
+        # A thread sees its group through, so features are soon freed, and its Python runs beside the others' kernels.
+        trained = []
+        for span, group in zip(spans, device.map(train_groups, [[span] for span in spans]), strict=True):
+            trained.append(group)
+            bar.update(span.stop - bar.n)
+        return trained
+
     fitted: list[Fitted] = []
     notes: list[str] = []
-
-    def train_batch(spans: list[slice]) -> None:
-        features = featurize(data, spans, settings, watch)
-        with watch.stage("fit"):
-            parts = list(fit(data, spans, features, settings))
-        if with_notes:
-            with watch.stage("describe"):
-                own_notes = describe(data, spans, features, parts, settings)
-                notes.extend(json.dumps(word, separators=(",", ":")) for word in own_notes)
-        fitted.extend(parts)
-        bar.update(spans[-1].stop - spans[0].start)
-
-    with progress_bar("Training", len(data.inventory.words), "word") as bar:
+    with watch.interleaved() as watches, progress_bar("Training", len(data.inventory.words), "word") as bar:
         for spans in data.batches():
-            _halving_when_short_of_memory(train_batch, data, spans)
+            for trained in _halving_when_short_of_memory(train_batch, data, spans):
+                fitted += trained.fitted
+                notes += trained.notes
+            bar.update(spans[-1].stop - bar.n)
     with watch.stage("fit"):
         model = assemble(data, fitted, settings)
     return replace(model, notes=f"[{','.join(notes)}]".encode()) if notes else model
 
 
-def _halving_when_short_of_memory(work: Callable[[list[slice]], None], data: TrainingSet, spans: list[slice]) -> None:
+def _halving_when_short_of_memory(
+    work: Callable[[list[slice]], list[_Trained]], data: TrainingSet, spans: list[slice]
+) -> list[_Trained]:
     """Do some work on a batch or, if memory runs out, on each half of it. No expert depends on its batch."""
     start, stop = spans[0].start, spans[-1].stop
     try:
-        work(spans)
-        return
+        return work(spans)
     except MemoryError:  # CuPy's OutOfMemoryError is one too.
         if stop - start == 1:
             name = data.inventory.words[start].name
@@ -223,5 +246,7 @@ def _halving_when_short_of_memory(work: Callable[[list[slice]], None], data: Tra
             ) from None
     # The halves start only here, where the error no longer keeps the failed batch's arrays alive.
     middle = (start + stop) // 2
+    trained = []
     for half in (slice(start, middle), slice(middle, stop)):
-        _halving_when_short_of_memory(work, data, data.group_spans(half))
+        trained += _halving_when_short_of_memory(work, data, data.group_spans(half))
+    return trained
