@@ -158,11 +158,12 @@ def append_run(values: Any, start: int, stop: int, origin: int, array: Any, coun
 
 
 def add_weighted_rows(
-    table: Any, entries: Any, count: int, weights: Any, first: int, width: int, lane: int, out: Any
+    table: Any, entries: Any, count: int, weights: Any, width: int, lane: int, out: Any, start: int
 ) -> Any:
-    """Add up rows of an int8 matrix, each times a float32 weight. See WEIGHT_BITS for the `count` int32 `entries`.
+    """Add up rows of an int8 matrix, each times a weight. See WEIGHT_BITS for the `count` int32 `entries`.
 
-    The sums of `width` columns from column `first` on go to the start of `out`. `width` is a multiple of WIDEST_PACK.
+    `weights` is float32, or else int32 with values from 0 to 32,767, which a CPU multiplies faster. The sums of the
+    first `width` columns go to the float32 array `out`, from place `start` on. `width` is a multiple of WIDEST_PACK.
     Returns this lane's share of the sum of their squares.
     """
 

@@ -11,7 +11,15 @@ from plain import tokenized
 from wsdgpu import sample
 from wsdgpu.core.schemas import DOCUMENTS
 from wsdgpu.features.vector_learning import learn_vectors
-from wsdgpu.features.vectors import LEAST_WEIGHT, SHIPPED_FILE, SUMS, VectorFeatures, WordVectors, shipped_vectors
+from wsdgpu.features.vectors import (
+    INTEGER_SCALE,
+    LEAST_WEIGHT,
+    SHIPPED_FILE,
+    SUMS,
+    VectorFeatures,
+    WordVectors,
+    shipped_vectors,
+)
 from wsdgpu.formats.vector_text import read_vector_text
 from wsdgpu.text.pipeline import ENGLISH, NEUTRAL, Pipeline
 from wsdgpu_kernels.features import vectors as kernels
@@ -48,7 +56,7 @@ def plain_sums(vectors, tokens, first, last, sentence):
     return np.concatenate(scaled)
 
 
-@pytest.mark.parametrize("size", [8, 160, 304, kernels.CHUNK + 72])
+@pytest.mark.parametrize("size", [8, 160, 304, 584])
 def test_the_dense_block_is_the_weighted_sums(cpu, size):
     rng = np.random.default_rng(size)
     vectors = WordVectors(shipped_vectors().keys[:3000], rng.integers(-127, 128, (3000, size), np.int8))
@@ -63,6 +71,21 @@ def test_the_dense_block_is_the_weighted_sums(cpu, size):
     sentences = map(range, occurrences.sentence_start, occurrences.sentence_stop)
     expected = [plain_sums(vectors, text_batch.tokens, *place) for place in zip(first, last, sentences, strict=True)]
     np.testing.assert_allclose(VectorFeatures(cpu, vectors)(text_batch, occurrences), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(("size", "near_size"), [(8, 8), (160, 64), (304, 72)])
+def test_the_block_of_integers_is_the_block_of_floats(cpu, size, near_size):
+    rng = np.random.default_rng(size)
+    vectors = WordVectors(shipped_vectors().keys[:3000], rng.integers(-127, 128, (3000, size), np.int8))
+    features = VectorFeatures(cpu, vectors, near_size)
+    pipeline = Pipeline(ENGLISH, cpu)
+    text_batch = tokenized(pipeline, [prose(3, 14)])
+    pipeline.annotate_all(text_batch)
+    every = np.arange(len(text_batch.start))
+    occurrences = text_batch.occurrences(cpu, every, every)
+    integers = np.empty((len(every), features.width), np.int16)
+    features.write_integers(text_batch, occurrences, features.look_up(text_batch, occurrences), integers)
+    np.testing.assert_allclose(integers / INTEGER_SCALE, features(text_batch, occurrences), atol=1e-3)
 
 
 def test_learned_vectors_bring_together_words_that_keep_the_same_company(cpu):

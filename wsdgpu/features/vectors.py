@@ -117,16 +117,19 @@ class VectorFeatures:
         self.device = device
         self.width = int(first_column[-1])
         slots = lookup_table(device, device.put(vectors.keys), spare=4)
-        self._vocabulary = kernels.Vocabulary(slots, device.put(vectors.values))
-        self._sums = _describe_sums(device, sums, first_column)
+        self._vocabulary = kernels.Vocabulary(slots, device.put_aligned(vectors.values))
+        weights = _weights_by_distance(sums)
+        self._sums = _describe_sums(device, sums, weights, first_column)
+        self._weights = device.put(weights, np.float32)
         self._integer_sums = self._sums._replace(length=self._sums.length * INTEGER_SCALE)
+        self._integer_weights = device.put(np.round(weights * np.iinfo(np.int16).max), np.int32)
 
     def __call__(self, text_batch: TextBatch, occurrences: Occurrences) -> Array:
         """The block of annotated occurrences, as float32 [occurrences, width]."""
         token_entries = self.look_up(text_batch, occurrences)
         out = self.device.xp.empty((len(occurrences.first), self.width), np.float32)
         sources = kernels.Sources(text_batch.tokens, occurrences, self._vocabulary.vectors, token_entries)
-        self.device.run(kernels.add_up, len(out), sources, self._sums, out)
+        self.device.run(kernels.add_up, len(out), sources, self._sums, self._weights, out)
         return out
 
     def look_up(self, text_batch: TextBatch, occurrences: Occurrences) -> Array:
@@ -137,16 +140,26 @@ class VectorFeatures:
         return token_entries
 
     def write_integers(self, text_batch: TextBatch, occurrences: Occurrences, token_entries: Array, out: Array) -> None:
-        """Write the block of some occurrences that were looked up, times INTEGER_SCALE, to the int16 rows of `out`."""
+        """Write the block of some occurrences that were looked up, times INTEGER_SCALE, to the int16 rows of `out`.
+
+        The block may have MOST_INTEGER_WIDTH columns at most.
+        """
         sources = kernels.Sources(text_batch.tokens, occurrences, self._vocabulary.vectors, token_entries)
-        self.device.run(kernels.add_up_as_integers, len(occurrences.first), sources, self._integer_sums, out)
+        count = len(occurrences.first)
+        self.device.run(kernels.add_up_as_integers, count, sources, self._integer_sums, self._integer_weights, out)
 
 
-def _describe_sums(device: Device, sums: Sequence[NeighborSum], first_column: np.ndarray) -> kernels.Sums:
-    """Put some sums on a device."""
+def _weights_by_distance(sums: Sequence[NeighborSum]) -> np.ndarray:
+    """A neighbor's weight, as [sums, distances]."""
     decay = np.array([part.decay for part in sums])
     tokens_between = np.maximum(np.arange(REACH + 1) - 1, 0)
-    weights = decay[:, None] ** tokens_between
+    return decay[:, None] ** tokens_between
+
+
+def _describe_sums(
+    device: Device, sums: Sequence[NeighborSum], weights: np.ndarray, first_column: np.ndarray
+) -> kernels.Sums:
+    """Put some sums on a device."""
     reach = (weights[:, 1:] >= LEAST_WEIGHT).sum(axis=1)
     word_kind = [kernels.TOPICAL_WORD if part.topical_only else kernels.ANY_WORD for part in sums]
     return kernels.Sums(
@@ -155,7 +168,6 @@ def _describe_sums(device: Device, sums: Sequence[NeighborSum], first_column: np
         in_sentence=device.put([part.in_sentence for part in sums], np.int64),
         word_kind=device.put(word_kind, np.int64),
         relations=device.put([_link_bits(part.links) for part in sums], np.int64),
-        weights=device.put(weights, np.float32),
         length=device.put(np.sqrt([part.square for part in sums]), np.float32),
         first_column=device.put(first_column),
     )

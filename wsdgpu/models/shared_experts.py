@@ -18,6 +18,7 @@ from wsdgpu.models.products import Matrices, round_up
 from wsdgpu.models.sorted_keys import are_sorted, put_sorted_keys, room_for_rows
 from wsdgpu.text.tokenizer import TextBatch
 from wsdgpu_kernels.features import templates
+from wsdgpu_kernels.features.vectors import MOST_INTEGER_WIDTH
 from wsdgpu_kernels.models import shared_experts as kernels
 from wsdgpu_kernels.models.shared_experts import LINEAR_SIZE, Prediction
 from wsdgpu_kernels.models.sorted_keys import SHORT_KEY_SHIFT, find_features
@@ -72,6 +73,7 @@ class SharedExperts:
             and view_size % DOT_STEP == 0
             and LINEAR_SIZE < view_size <= kernels.MOST_VIEW_SIZE
             and NEAR_SIZE <= vectors.values.shape[1] == depth - (len(SUMS) - 1) * NEAR_SIZE
+            and depth <= MOST_INTEGER_WIDTH
             and max(len(self.shared_keys), len(self.keys)) < np.iinfo(np.int32).max
             and are_sorted(self.shared_keys, np.array([len(self.shared_keys)]))
             and are_sorted(self.keys, self.key_counts)
@@ -126,15 +128,16 @@ class SharedPredictor:
         others = xp.flatnonzero(~has_expert)
         self.device.run(kernels.score_by_biases, len(others), self._senses, word[others], others, out)
 
-        places = xp.flatnonzero(has_expert)
-        occurrences = occurrences.take(places)
+        # A slice of one part of speech has fewer different words, whose weights are then read fewer times.
+        expert_pos = xp.where(has_expert, self._pos[word], -1)
+        places = xp.concatenate([xp.flatnonzero(expert_pos == pos) for pos in range(len(POS))])
         word = word[places]
         self._folder.fold(word)
         slice_size = max(self.device.batch_bytes // BYTES_PER_OCCURRENCE, 1)
         batch = self._start_batch(text_batch, occurrences, min(slice_size, len(word)))
         for start in range(0, len(word), slice_size):
             rows = slice(start, start + slice_size)
-            self._score_slice(batch, occurrences.take(rows), word[rows], places[rows], out)
+            self._score_slice(batch, occurrences.take(places[rows]), word[rows], places[rows], out)
         return out
 
     def _start_batch(self, text_batch: TextBatch, occurrences: Occurrences, slice_size: int) -> _Batch:

@@ -36,8 +36,9 @@ ANY_WORD = 0
 TOPICAL_WORD = 1
 # In `Sums.relations`, this bit stands for the occurrence's own head. The lower ones are relations of its dependents.
 HEAD_BIT = 32
-# A sum is made this many columns at a time.
-CHUNK = 512
+MOST_SUMS = 16
+# The most columns that a block of integers can have.
+MOST_INTEGER_WIDTH = 1024
 LIST_ROOM = LARGE_SPAN + SPARE_NUMBERS
 # How many tokens ahead a CPU starts to fetch a word's slot.
 LOOKAHEAD = 16
@@ -62,7 +63,6 @@ class Sums(NamedTuple):
     in_sentence: I64  # 1 if only the occurrence's own sentence counts
     word_kind: I64  # ANY_WORD or TOPICAL_WORD
     relations: I64  # if not 0, the bits of the syntactic links that count
-    weights: F32x2  # [sums, distances]
     length: F32  # the Euclidean length that the sum is scaled to
     first_column: I64  # [sums + 1]. A sum that is narrower than the vectors takes their first numbers
 
@@ -81,7 +81,7 @@ class Room(NamedTuple):
 
     links: I32  # [LIST_ROOM]
     entries: I32  # [LIST_ROOM]
-    totals: F32  # [CHUNK]
+    scales: F32  # [MOST_SUMS]: what brings each sum to its length
 
 
 def first_topical_rank(tokens: Tokens, at: int) -> int:
@@ -182,36 +182,19 @@ def prefetch_next(row: int, occurrences: Occurrences, vectors: I8x2, token_entri
             prefetch_run(vectors, max(rank, 0) * size, USUAL_VECTOR_BYTES)
 
 
-def write_sum(
-    vectors: I8x2, sums: Sums, part: int, count: int, room: Room, lane: int, lanes: int, out: Any, row: int
+def make_sums(
+    row: int, lane: int, lanes: int, sources: Sources, sums: Sums, weights: Any, room: Room, totals: F32
 ) -> None:
-    """Add up the vectors of the first `count` entries, and write the sum at its set length."""
-    weights = sums.weights[uint64(part)]
-    width = sums.first_column[uint64(part + 1)] - sums.first_column[uint64(part)]
-    row_start = row * out.shape[1] + sums.first_column[uint64(part)]
-    squares = float32(0)
-    for column in range(0, width, CHUNK):
-        columns = min(width - column, CHUNK)
-        squares += add_weighted_rows(vectors, room.entries, count, weights, column, columns, lane, room.totals)
-    scale = sums.length[uint64(part)] / float32(math.sqrt(max(warp_sum(squares), LEAST_SQUARE)))
-    for column in range(0, width, CHUNK):
-        columns = min(width - column, CHUNK)
-        if width > CHUNK:  # Only the last chunk is still there.
-            add_weighted_rows(vectors, room.entries, count, weights, column, columns, lane, room.totals)
-        # A lane reads the very totals that it wrote.
-        for k in range(lane * pack_size(), columns, lanes * pack_size()):
-            store(out, row_start + column + k, load(room.totals, k) * scale)
+    """Write an occurrence's sums to `totals`, and their scales to `room`.
 
-
-def write_block(row: int, lane: int, lanes: int, sources: Sources, sums: Sums, room: Room, out: Any) -> None:
-    """Write all sums of one occurrence. The lanes first list a sum's neighbors together, and then share its columns."""
+    The lanes first list a sum's neighbors together, and then share its columns.
+    """
     tokens, occurrences, vectors, token_entries = sources
     first = occurrences.first[row]
     last = occurrences.last[row]
     sentence_start = max(first - LARGE_WINDOW, occurrences.sentence_start[row])
     sentence_stop = min(last + 1 + LARGE_WINDOW, occurrences.sentence_stop[row])
     prefetch_next(row, occurrences, vectors, token_entries)
-    prefetch_run(out, (row + 1) * out.shape[1], out.shape[1])
     link_count = list_links(tokens, first, last, sentence_start, sentence_stop, lane, lanes, room.links)
     sync()
     for part in range(len(sums.length)):
@@ -226,22 +209,44 @@ def write_block(row: int, lane: int, lanes: int, sources: Sources, sums: Sums, r
             count = append_run(known, start, first, first, room.entries, 0, lane)
             count = append_run(known, last + 1, stop, last, room.entries, count, lane)
         sync()
-        write_sum(vectors, sums, part, count, room, lane, lanes, out, row)
+        column = sums.first_column[part]
+        width = sums.first_column[part + 1] - column
+        squares = add_weighted_rows(vectors, room.entries, count, weights[part], width, lane, totals, column)
+        length = float32(math.sqrt(max(warp_sum(squares), LEAST_SQUARE)))
+        if lane == 0:
+            room.scales[part] = sums.length[part] / length
         sync()
 
 
+def scale_sums(row: int, lane: int, lanes: int, sums: Sums, room: Room, totals: F32, out: Any) -> None:
+    """Write the sums at their set lengths. This comes last, so that a CPU need not wait for each square root."""
+    row_start = row * out.shape[1]
+    for part in range(len(sums.length)):
+        scale = room.scales[part]
+        for k in range(sums.first_column[part] + lane * pack_size(), sums.first_column[part + 1], lanes * pack_size()):
+            store(out, row_start + k, load(totals, k) * scale)
+
+
 @per_warp
-def add_up(row: int, lane: int, lanes: int, sources: Sources, sums: Sums, out: F32x2) -> None:
+def add_up(row: int, lane: int, lanes: int, sources: Sources, sums: Sums, weights: F32x2, out: F32x2) -> None:
     """Write an occurrence's dense block.
 
+    weights [sums, distances]: of a neighbor at each distance.
     out [occurrences, at least `sums.first_column[-1]`]: gets the sums, side by side.
     """
-    room = Room(shared_array(LIST_ROOM, int32), shared_array(LIST_ROOM, int32), shared_array(CHUNK, float32))
-    write_block(row, lane, lanes, sources, sums, room, out)
+    room = Room(shared_array(LIST_ROOM, int32), shared_array(LIST_ROOM, int32), shared_array(MOST_SUMS, float32))
+    prefetch_run(out, (row + 1) * out.shape[1], out.shape[1])
+    make_sums(row, lane, lanes, sources, sums, weights, room, out[row])
+    scale_sums(row, lane, lanes, sums, room, out[row], out)
 
 
 @per_warp
-def add_up_as_integers(row: int, lane: int, lanes: int, sources: Sources, sums: Sums, out: I16x2) -> None:
-    """Like `add_up`, for integer products. The sums' lengths must fit in int16, and fractions are dropped."""
-    room = Room(shared_array(LIST_ROOM, int32), shared_array(LIST_ROOM, int32), shared_array(CHUNK, float32))
-    write_block(row, lane, lanes, sources, sums, room, out)
+def add_up_as_integers(
+    row: int, lane: int, lanes: int, sources: Sources, sums: Sums, weights: I32x2, out: I16x2
+) -> None:
+    """Like `add_up`, for integer products. The weights and the sums' lengths must fit in int16. Drops fractions."""
+    room = Room(shared_array(LIST_ROOM, int32), shared_array(LIST_ROOM, int32), shared_array(MOST_SUMS, float32))
+    totals = shared_array(MOST_INTEGER_WIDTH, float32)
+    prefetch_run(out, (row + 1) * out.shape[1], out.shape[1])
+    make_sums(row, lane, lanes, sources, sums, weights, room, totals)
+    scale_sums(row, lane, lanes, sums, room, totals, out)

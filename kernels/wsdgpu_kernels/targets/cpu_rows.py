@@ -127,25 +127,74 @@ def append_run(_: Any, values: Any, start: Any, stop: Any, origin: Any, array: A
     return number(values, number, number, number, array, number, number), _lower_append_run
 
 
+class _FloatColumns:
+    """The sums of some columns of int8 rows, each times a float32 weight."""
+
+    WEIGHT = FLOAT
+
+    def __init__(self, builder: Any, size: int) -> None:
+        self._builder = builder
+        self._total = _Sum(builder, FLOAT, size)
+
+    def add(self, values: Any, weight: Any) -> None:
+        kind = self._total.type
+        self._total.add_product(self._builder.sitofp(values, kind), broadcast(self._builder, weight, kind.count))
+
+    def floats(self) -> Any:
+        return self._total.value()
+
+
+class _IntegerColumns:
+    """Like `_FloatColumns`, with weights that are integers. Products of pairs take half as many instructions."""
+
+    WEIGHT = INT32
+
+    def __init__(self, builder: Any, size: int) -> None:
+        self._builder = builder
+        self._size = size
+        self._even = _Sum(builder, INT32, size // 2)
+        self._odd = _Sum(builder, INT32, size // 2)
+
+    def add(self, values: Any, weight: Any) -> None:
+        builder = self._builder
+        shorts = ir.VectorType(INT16, self._size)
+        wide_values = builder.sext(values, shorts)
+        # As a pair of int16, a weight is (weight, 0), which picks the even columns. Swapped, it picks the odd ones.
+        swapped = builder.or_(builder.shl(weight, INT32(16)), builder.lshr(weight, INT32(16)))
+        for total, pair in ((self._even, weight), (self._odd, swapped)):
+            pairs = builder.bitcast(broadcast(builder, pair, self._size // 2), shorts)
+            total.add(_pair_products(builder, wide_values, pairs))
+
+    def floats(self) -> Any:
+        places = [column // 2 + column % 2 * self._size // 2 for column in range(self._size)]
+        mask = ir.VectorType(INT32, self._size)(places)
+        in_order = self._builder.shuffle_vector(self._even.value(), self._odd.value(), mask)
+        return self._builder.sitofp(in_order, ir.VectorType(FLOAT, self._size))
+
+
 def _lower_add_weighted_rows(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    table, entries, count, weights, first, width, _, out = unpack_arrays(context, builder, signature, values)
+    table, entries, count, weights, width, _, out, start = unpack_arrays(context, builder, signature, values)
+    has_floats = signature.args[3].dtype == types.float32
+    columns_type = _FloatColumns if has_floats else _IntegerColumns
     squares = cgutils.alloca_once_value(builder, FLOAT(0))
 
     def emit_block(column: Any, block_size: int) -> None:
-        size = min(block_size, VECTOR_SIZE)
-        sums = {offset: _Sum(builder, FLOAT, size) for offset in range(0, block_size, size)}
+        size = min(block_size, VECTOR_SIZE if has_floats else 2 * VECTOR_SIZE)
+        sums = {offset: columns_type(builder, size) for offset in range(0, block_size, size)}
         with cgutils.for_range(builder, count) as loop:
             entry = _int32_at(builder, entries, loop.index)
             row = _row_data(builder, table, builder.lshr(entry, INT64(WEIGHT_BITS)))
-            block = builder.gep(row, [builder.add(first, column)])
+            block = builder.gep(row, [column])
             weight_place = builder.and_(entry, INT64(2**WEIGHT_BITS - 1))
-            weight = broadcast(builder, builder.load(pointer_to(builder, weights.data, weight_place, FLOAT)), size)
+            weight = builder.load(pointer_to(builder, weights.data, weight_place, columns_type.WEIGHT))
             for offset, total in sums.items():
-                total.add_product(_floats_from_bytes(builder, block, INT64(offset), size), weight)
+                total.add(load_vector(builder, block, INT64(offset), INT8, size), weight)
         block_squares = _Sum(builder, FLOAT, size)
+        block_out = builder.gep(out.data, [builder.add(start, column)])
         for offset, total in sums.items():
-            store_vector(builder, out.data, builder.add(column, INT64(offset)), total.value())
-            block_squares.add_product(total.value(), total.value())
+            floats = total.floats()
+            store_vector(builder, block_out, INT64(offset), floats)
+            block_squares.add_product(floats, floats)
         more = reduce_vector(builder, block_squares.value(), ir.IRBuilder.fadd)
         builder.store(builder.fadd(builder.load(squares), more), squares)
 
@@ -155,10 +204,10 @@ def _lower_add_weighted_rows(context: Any, builder: Any, signature: Any, values:
 
 @intrinsic
 def add_weighted_rows(
-    _: Any, table: Any, entries: Any, count: Any, weights: Any, first: Any, width: Any, lane: Any, out: Any
+    _: Any, table: Any, entries: Any, count: Any, weights: Any, width: Any, lane: Any, out: Any, start: Any
 ) -> Any:
     number = types.int64
-    return types.float32(table, entries, number, weights, number, number, number, out), _lower_add_weighted_rows
+    return types.float32(table, entries, number, weights, number, number, out, number), _lower_add_weighted_rows
 
 
 def _lower_add_rows(context: Any, builder: Any, signature: Any, values: Any) -> None:

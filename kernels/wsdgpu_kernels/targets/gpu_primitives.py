@@ -206,16 +206,16 @@ def append_run(values: Any, start: int, stop: int, origin: int, array: Any, coun
 
 @device_function
 def add_weighted_rows(
-    table: Any, entries: Any, count: int, weights: Any, first: int, width: int, lane: int, out: Any
+    table: Any, entries: Any, count: int, weights: Any, width: int, lane: int, out: Any, start: int
 ) -> Any:
     squares = np.float32(0)
     for column in range(lane, width, WARP_SIZE):
         total = np.float32(0)
         for place in range(count):
             entry = np.int64(entries[place])
-            value = table[np.uint64(entry >> WEIGHT_BITS), np.uint64(first + column)]
-            total += np.float32(value) * weights[entry & (2**WEIGHT_BITS - 1)]
-        out[column] = total
+            value = table[np.uint64(entry >> WEIGHT_BITS), np.uint64(column)]
+            total += np.float32(value) * np.float32(weights[entry & (2**WEIGHT_BITS - 1)])
+        out[start + column] = total
         squares += total * total
     return squares
 
