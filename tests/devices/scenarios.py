@@ -47,7 +47,7 @@ def vectors(device, folder):
 
 def all_words(device, folder):
     own = wsdgpu.train(write_inputs(folder)[0], method="nb", device="cpu")
-    text = "The bank gave the well-known spring up, aardvark."
+    text = "The bank gave the well-known café up, James Cook. Cook re-read a@b.org."
     return wsdgpu.label(text, own, all_words=True, pos="n,a,v", top=2, gloss=False, device=device).to_pylist()
 
 

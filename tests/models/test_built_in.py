@@ -66,8 +66,8 @@ def test_the_context_chooses_the_sense():
         ("They are well-known mice.", [("are", "be"), ("well-known", "well-known"), ("mice", "mouse")]),
         ("The rivers, the xqzzt.", [("rivers", "river")]),
         ("THE DOGS", [("DOGS", "dog")]),
-        ("Two mothers-in-law met Embody.", [("mothers-in-law", "mother-in-law"), ("met", "meet")]),
-        ("The embody.", [("embody", "embody")]),
+        ("Two mothers-in-law met Embody.", [("Two", "two"), ("mothers-in-law", "mother-in-law"), ("met", "meet")]),
+        ("They embody it.", [("embody", "embody")]),
         ("", []),
     ],
 )
@@ -114,7 +114,7 @@ def test_a_trained_model_takes_over_its_words_and_leaves_the_rest(tiny_model_pat
     own, built_in = found(text, *columns, model=tiny_model_path), found(text, *columns)
     both = found(text, *columns, model=tiny_model_path, all_words=True)
     assert both == sorted(both) and set(own) <= set(both)
-    assert {row for row in built_in if "bank" not in row[1] and "plant" not in row[1]} <= set(both)
+    assert {row[:3] for row in built_in if "bank" not in row[1] and "plant" not in row[1]} <= {row[:3] for row in both}
     assert [row[1] for row in both[-4:-2]] == ["bank", "account"] and built_in[-3][1] == "bank account"
 
 
@@ -132,7 +132,9 @@ def test_ranked_senses_are_a_distribution_and_batches_change_nothing(cpu):
     text = " ".join(random.Random(0).choices(words, k=6000))
     whole = wsdgpu.label(text, top=64, gloss=False, device=cpu)
     assert all(text[row["start"] : row["end"]] == row["text"] for row in whole.to_pylist())
-    np.testing.assert_allclose([sum(one["probability"] for one in row) for row in whole["ranked"].to_pylist()], 1, 1e-5)
+    # What is missing from 1 is the doubt about the span and the part of speech.
+    totals = np.array([sum(one["probability"] for one in row) for row in whole["ranked"].to_pylist()])
+    assert 0 < totals.min() < 0.9 < np.median(totals) < totals.max() < 1 + 1e-5
     assert wsdgpu.label(text, top=64, gloss=False, device=replace(cpu, batch_bytes=8000)) == whole
 
 
@@ -168,7 +170,7 @@ def test_a_terminal_gets_a_table_with_no_control_characters(tmp_path):
     header, name, row, *_ = os.read(reader, 10_000).decode().splitlines()
     assert header.split() == ["start", "text", "sense", "probability", "source", "supersense", "sentence"]
     assert name.endswith("a.txt") and row.index("noun.animal") == header.index("supersense")
-    assert row.split()[:5] == ["4", "aardvark", "aardvark.n.01", "1.00", "only-sense"] and "\\x1b[2J" in row
+    assert row.split()[:5] == ["4", "aardvark", "aardvark.n.01", "0.99", "only-sense"] and "\\x1b[2J" in row
 
 
 def test_keys_and_glosses_are_wordnets(data):

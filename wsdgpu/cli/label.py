@@ -18,8 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o",
         "--output",
         default="-",
-        help="ending in .jsonl, .csv, .parquet, .xlsx, .ans or .key; with no ending, a folder of Parquet shards that "
-        "can be resumed (default: -, which is standard output, and a table on a terminal)",
+        help="ending in .jsonl, .csv, .tsv, .parquet, .xlsx, .conllu, .ans or .key; with no ending, a folder of "
+        "Parquet shards that can be resumed (default: -, which is standard output, and a table on a terminal)",
     )
     add_overwrite_option(parser, also=" or a folder's shards")
     parser.add_argument("--model", help="a file or URL that `train` wrote (default: the built-in model)")
@@ -44,6 +44,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     records.add_argument("--top", type=int, default=0, metavar="N", help="add the N likeliest senses")
     records.add_argument(
         "--gloss", action=argparse.BooleanOptionalAction, help="add WordNet's definition (default: if WordNet is found)"
+    )
+    records.add_argument(
+        "--synset-ids", action="store_true", help="add the synset's offset in WordNet 3.0 and its interlingual id"
+    )
+    records.add_argument(
+        "--supersense-probability", action="store_true", help="add the probability that the supersense is right"
     )
     records.add_argument("--sentence", action="store_true", help="add the sentence around each word")
     records.add_argument(
@@ -77,6 +83,8 @@ def run(arguments: argparse.Namespace) -> int:
         encoder=arguments.encoder,
         head=arguments.head,
         gloss=arguments.gloss,
+        synset_ids=arguments.synset_ids,
+        supersense_probability=arguments.supersense_probability,
         lesk=arguments.lesk,
         wordnet=arguments.wordnet,
         dictionary=arguments.dictionary,

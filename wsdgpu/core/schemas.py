@@ -69,7 +69,9 @@ RECORDS = pa.schema(
         ("source", pa.string()),  # "expert", "only-sense", "lesk", or "fallback" where no evidence chose it
     ]
 )
-WORDNET_COLUMNS = ("synset", "supersense", "gloss")  # strings, for the senses of an all-words model
+# Strings, for the senses of an all-words model.
+WORDNET_COLUMNS = ("synset", "supersense", "synset_offset", "ili", "gloss")
+SUPERSENSE_PROBABILITY = pa.field("supersense_probability", pa.float32())
 RANKED_SENSES = pa.field("ranked", pa.list_(pa.struct([("sense", pa.string()), ("probability", pa.float32())])))
 SENTENCE = pa.field("sentence", pa.string())
 # Where the occurrence is in that sentence, in characters.

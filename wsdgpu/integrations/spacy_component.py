@@ -20,7 +20,17 @@ from wsdgpu.models.loading import AnyModel, absolute_location, load_model
 MODEL_FILE = "experts.model"
 PLACE_COLUMNS = ("doc", "start", "end", "text")
 # Declared before any record is seen, since with n_process the parent gets documents but no records.
-ANSWER_COLUMNS = ("lemma", "pos", "sense", "probability", "source", "ranked", "sentence", *WORDNET_COLUMNS)
+ANSWER_COLUMNS = (
+    "lemma",
+    "pos",
+    "sense",
+    "probability",
+    "source",
+    "ranked",
+    "sentence",
+    "supersense_probability",
+    *WORDNET_COLUMNS,
+)
 
 
 class SenseLabeler(Pipe):

@@ -60,6 +60,8 @@ def label_corpus(
     output = os.fspath(output)
     ending = _output_ending(output)
     _check_output_options(output, ending, device, shard_bytes, overwrite)
+    if ending == ".conllu" and (options.top or options.gloss or read.carry):
+        raise WsdError("CoNLL-U has no place for --top, --gloss or --carry. Write .tsv or .jsonl")
     sources = _find_inputs(inputs, output)
     job = Job(None if model is None else absolute_location(model), Reader.for_sources(sources, read, targets), options)
     read_files: list[Source | str] = [*sources]
@@ -141,7 +143,9 @@ def _label_to_file(
     on_progress: OnProgress,
 ) -> Summary:
     """Write to `output`, or else to standard output. One thread reads, one writes, and the device's do the rest."""
-    engine = job.engine(device, with_items=ending in ANSWER_ENDINGS, as_codes=ending == ".parquet")
+    engine = job.engine(
+        device, with_items=ending in ANSWER_ENDINGS, as_codes=ending == ".parquet", with_conllu=ending == ".conllu"
+    )
     tally = Tally(on_loss)
     batches = job.reader.batches(sources, device.batch_bytes, tally.lose, on_progress)
     # A thread that waits for a pipe could not be stopped by a signal.

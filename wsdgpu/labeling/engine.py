@@ -11,6 +11,7 @@ from wsdgpu.core.arrays import arrow_numbers, numbers
 from wsdgpu.core.errors import InputError, WsdError
 from wsdgpu.formats.documents.batches import is_documents
 from wsdgpu.formats.streams.losses import Loss
+from wsdgpu.labeling.conllu_lines import LINES
 from wsdgpu.labeling.labeler import Labeled, Labeler
 from wsdgpu.labeling.summary import Result, Summary
 
@@ -19,7 +20,7 @@ class Engine:
     """Adds carried columns and counts to a Labeler's work, and makes batches smaller when memory runs short.
 
     `with_items` adds the column `item`, which answer files need. `as_codes` leaves repeated strings as codes, which
-    the Parquet writer takes.
+    the Parquet writer takes. If the labeler makes lines of CoNLL-U, those are given in place of the records.
     """
 
     def __init__(
@@ -41,6 +42,8 @@ class Engine:
                 f"{batch['doc'][0]} names no target words, so it has no answers to write. "
                 "Give a Senseval file or a table with a word column, or write .jsonl, .csv or .parquet"
             )
+        if self.labeler.with_conllu and not is_documents(batch):
+            raise WsdError("CoNLL-U holds whole texts, and this input names its target words. Write .tsv or .key")
         width = batch.num_columns - len(self.carried)
         texts = batch.select(range(width))
         copied = batch.columns[width:]
@@ -48,6 +51,7 @@ class Engine:
             copied.append(texts["item"])
 
         tables = []
+        conllu = [LINES.empty_table()]
         losses = []
         words = 0
         for first_row, outcome in self._label_in_parts(texts, 0):
@@ -56,8 +60,11 @@ class Engine:
             else:
                 tables.append(self.finish(outcome, copied, first_row))
                 words += outcome.words
+                if outcome.conllu is not None:
+                    conllu.append(outcome.conllu)
         records = pa.concat_tables(tables) if tables else self.schema.empty_table()
-        return Result(records, _summary(_count_documents(texts) - len(losses), words, records), losses)
+        summary = _summary(_count_documents(texts) - len(losses), words, records)
+        return Result(pa.concat_tables(conllu) if self.labeler.with_conllu else records, summary, losses)
 
     def finish(self, labeled: Labeled, copied: list[pa.Array], first_row: int) -> pa.Table:
         """Give the records of a part of a batch that starts at `first_row`, with the batch's `copied` columns."""

@@ -40,12 +40,14 @@ class Job:
             options = replace(options, encoder=_absolute(options.encoder))
         return replace(self, options=options, model_digest=self._digest())
 
-    def engine(self, device: Device, *, with_items: bool = False, as_codes: bool = True) -> Engine:
+    def engine(
+        self, device: Device, *, with_items: bool = False, as_codes: bool = True, with_conllu: bool = False
+    ) -> Engine:
         """Put the model on a device. Raises WsdError if its file has changed since the job was pinned."""
         model = load_model(self.model_location)
         if self.model_digest and self._digest() != self.model_digest:
             raise WsdError(f"{self.model_location or 'the built-in model'} is not the model that this run began with")
-        labeler = Labeler(model, device, self.options)
+        labeler = Labeler(model, device, self.options, with_conllu=with_conllu)
         return Engine(labeler, self.reader.carried, with_items=with_items, as_codes=as_codes)
 
     def description(self, sources: Sequence[Source], shard_bytes: int) -> dict[str, Any]:

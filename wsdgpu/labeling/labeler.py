@@ -9,15 +9,17 @@ import pyarrow.compute as pc
 from wsdgpu.core.arrays import arrow_numbers, numbers, strings
 from wsdgpu.core.device import Array, Device
 from wsdgpu.core.errors import WsdError
-from wsdgpu.core.schemas import RANKED_SENSES, RECORDS, SENTENCE, WORDNET_COLUMNS
+from wsdgpu.core.schemas import RANKED_SENSES, RECORDS, SENTENCE, SUPERSENSE_PROBABILITY, WORDNET_COLUMNS
 from wsdgpu.features import sparse
 from wsdgpu.formats.writers.codes import coded, without_unused
+from wsdgpu.labeling.conllu_lines import conllu_lines
 from wsdgpu.labeling.lesk_answers import LeskAnswers
 from wsdgpu.labeling.naming import Mention
 from wsdgpu.labeling.options import USUAL_OPTIONS, LabelOptions
 from wsdgpu.labeling.record_maker import AnswerColumns, Choices, place_columns, sentence_column
 from wsdgpu.labeling.vocabularies import choose_where, open_vocabulary
 from wsdgpu.lexicon.definitions import Definitions
+from wsdgpu.lexicon.finder import Found
 from wsdgpu.lexicon.wordnet import find_wordnet
 from wsdgpu.models.loading import AnyModel
 from wsdgpu.models.trained import Model
@@ -37,6 +39,7 @@ class Labeled(NamedTuple):
     schema: pa.Schema
     rows: np.ndarray  # the input row of each record
     words: int  # how many the batch's text has, labeled or not
+    conllu: pa.Table | None = None  # a line for each token, if the labeler makes those
 
     @property
     def records(self) -> pa.Table:
@@ -47,13 +50,17 @@ class Labeled(NamedTuple):
 class Labeler:
     """A model on a device, ready to label batches. Several threads may share one.
 
-    Raises WsdError for options that do not fit the model.
+    With `with_conllu`, it gives documents as lines of CoNLL-U too. Raises WsdError for options that do not fit the
+    model.
     """
 
-    def __init__(self, model: AnyModel, device: Device, options: LabelOptions = USUAL_OPTIONS) -> None:
+    def __init__(
+        self, model: AnyModel, device: Device, options: LabelOptions = USUAL_OPTIONS, *, with_conllu: bool = False
+    ) -> None:
         options.check_for_model(is_trained=isinstance(model, Model))
         self.device = device
         self.options = options
+        self.with_conllu = with_conllu
         self.vocabulary = open_vocabulary(model, device, options)
         self.pipeline = self.vocabulary.pipeline
         names = self.vocabulary.names
@@ -63,6 +70,7 @@ class Labeler:
         self._answers = AnswerColumns(names)
         self._ranks = min(max(options.top, 1), int(names.sense_counts.max()))
         self._is_wanted_word = _wanted_words(names.lemmas, options.words)
+        self._wanted_bytes = device.put(self._is_wanted_word, np.uint8) if options.words else None
         self._is_wanted_tag = np.array([pos in options.pos or not options.pos for pos in POS_OF_COARSE_TAG])
         self.schema = _record_schema([*names.senses, "gloss"] if has_gloss else list(names.senses), options)
 
@@ -108,37 +116,43 @@ class Labeler:
         return pa.table([columns[name] for name in self.schema.names], self.schema.names), rows
 
     def _label_pieces(self, text_batch: TextBatch, pieces: pa.Table, first_row: int) -> Labeled:
-        occurrences, word = self.vocabulary.find(text_batch)
+        found = self.vocabulary.find(text_batch, self._wanted_bytes)
+        text_batch = found.text_batch
         has_margins = (numbers(pieces["own_end"]) - numbers(pieces["own_start"])).sum() < len(text_batch.texts.data)
         if has_margins:
-            is_own = owned(self.device, text_batch, occurrences, pieces)
-            occurrences, word = occurrences.take(is_own), word[is_own]
-        occurrences, word = self._wanted(text_batch, occurrences, word)
+            found = found.take(owned(self.device, text_batch, found.occurrences, pieces))
+        found = self._wanted(found)
         choices = Choices.none(0, self._ranks)
-        if len(word):
-            self.vocabulary.parse(text_batch, occurrences)
-            choices = self.vocabulary.choose(text_batch, occurrences, word, self._ranks)
-        records, rows = self.make_records(text_batch, occurrences, word, choices, pieces)
+        if len(found.word):
+            self.vocabulary.parse(text_batch, found.occurrences)
+            choices = self.vocabulary.choose(found, self._ranks)
+        records, rows = self.make_records(text_batch, found.occurrences, found.word, choices, pieces)
         words = self._count_words(text_batch, pieces if has_margins else None)
-        return Labeled(records, self.schema, first_row + rows, words)
+        conllu = None
+        if self.with_conllu:
+            likely = np.flatnonzero(choices.probabilities[:, 0] >= self.options.min_probability)
+            occurrences = found.occurrences.take(self.device.put(likely))
+            shown = records.cast(self.schema).take(arrow_numbers(likely))
+            conllu = conllu_lines(self.pipeline, text_batch, pieces, occurrences, shown)
+        return Labeled(records, self.schema, first_row + rows, words, conllu)
 
     def _label_instances(self, chunk: Chunk, examples: pa.Table, input_rows: np.ndarray) -> Labeled:
         text_batch = chunk.text_batch
         self.pipeline.annotate(text_batch, chunk.occurrences, sparse.REACH)
         mentions = self._mentions(examples, text_batch, chunk.occurrences)
         word = self.device.put(self.vocabulary.named(mentions), np.int64)
-        occurrences, word = self._wanted(text_batch, chunk.occurrences, word)
-        choices = Choices.none(len(word), self._ranks)
-        choose_where(word != NO_WORD, self.vocabulary, text_batch, occurrences, word, choices)
+        found = self._wanted(Found.certain(self.device, text_batch, chunk.occurrences, word))
+        choices = Choices.none(len(found.word), self._ranks)
+        choose_where(found.word != NO_WORD, self.vocabulary, found, choices)
         pieces = pa.table({"doc": examples["id"], "offset": arrow_numbers(np.zeros(len(examples), np.int64))})
-        records, rows = self.make_records(text_batch, occurrences, word, choices, pieces)
+        records, rows = self.make_records(text_batch, found.occurrences, found.word, choices, pieces)
         records = records.cast(self.schema)
         # A word that the model lacks keeps the lemma that its example gave.
         lemmas = pc.coalesce(records["lemma"], examples["lemma"].take(arrow_numbers(rows)))
         records = records.set_column(self.schema.get_field_index("lemma"), "lemma", lemmas)
         if self._lesk:
             answered = examples.take(arrow_numbers(rows))
-            records = self._lesk.fill(records, answered, text_batch, occurrences, self.options.top)
+            records = self._lesk.fill(records, answered, text_batch, found.occurrences, self.options.top)
         return Labeled(records, self.schema, input_rows[rows], self._count_words(text_batch, None))
 
     def _joined(self, parts: list[Labeled]) -> Labeled:
@@ -151,7 +165,9 @@ class Labeler:
             is_likely = numbers(records["probability"]) >= self.options.min_probability
             records = records.filter(arrow_numbers(is_likely.view(np.uint8)).cast(pa.bool_()))
             rows = rows[is_likely]
-        return Labeled(records, self.schema, rows, sum(part.words for part in parts))
+        conllu = [part.conllu for part in parts if part.conllu is not None]
+        words = sum(part.words for part in parts)
+        return Labeled(records, self.schema, rows, words, pa.concat_tables(conllu) if conllu else None)
 
     def _count_words(self, text_batch: TextBatch, pieces: pa.Table | None) -> int:
         """Count the tokens that are words. Given `pieces`, count only those that a piece owns."""
@@ -179,19 +195,21 @@ class Labeler:
     def _coarse_tags(self, text_batch: TextBatch, occurrences: Occurrences, word: np.ndarray) -> np.ndarray:
         return self._answers.coarse_tags(word, self.device.get(coarse_tags_of(self.device, text_batch, occurrences)))
 
-    def _wanted(self, text_batch: TextBatch, occurrences: Occurrences, word: Array) -> tuple[Occurrences, Array]:
+    def _wanted(self, found: Found) -> Found:
         """Keep the occurrences that the options `words` and `pos` ask for."""
         if not (self.options.words or self.options.pos):
-            return occurrences, word
-        word_on_host = self.device.get(word)
-        coarse_tag = self._coarse_tags(text_batch, occurrences, word_on_host)
+            return found
+        word_on_host = self.device.get(found.word)
+        coarse_tag = self._coarse_tags(found.text_batch, found.occurrences, word_on_host)
         is_wanted = self.device.put(self._is_wanted_word[word_on_host] & self._is_wanted_tag[coarse_tag])
-        return occurrences.take(is_wanted), word[is_wanted]
+        return found.take(is_wanted)
 
 
 def _record_schema(sense_columns: list[str], options: LabelOptions) -> pa.Schema:
     fields = list(RECORDS)
     fields += [pa.field(name, pa.string()) for name in WORDNET_COLUMNS if name in sense_columns]
+    if options.supersense_probability:
+        fields.append(SUPERSENSE_PROBABILITY)
     if options.top:
         fields.append(RANKED_SENSES)
     if options.sentence:

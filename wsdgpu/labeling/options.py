@@ -25,6 +25,8 @@ class LabelOptions:
     encoder: str | None = None  # where that encoder is, as a Hugging Face name or a folder, if not under its own name
     head: str | None = None  # the file of the head on that encoder, if not the built-in one
     gloss: bool | None = None  # whether WordNet's senses come with their definitions; None if WordNet is at hand
+    synset_ids: bool = False  # whether they come with their synset's offset in WordNet 3.0 and its interlingual id
+    supersense_probability: bool = False  # whether they come with the probability of their supersense
     lesk: bool = False  # whether the Lesk annotator answers instances whose word has no expert
     wordnet: str | None = None  # the folder for both
     dictionary: str | None = None  # glosses of the user's own senses, for the Lesk annotator
@@ -47,6 +49,8 @@ class LabelOptions:
         if is_trained:
             if self.accurate and not self.all_words:
                 raise WsdError("--accurate is for WordNet's senses, so with this model it needs --all-words")
+            if (self.synset_ids or self.supersense_probability) and not self.all_words:
+                raise WsdError("only WordNet's senses have synsets and supersenses, so this model needs --all-words")
             wants_wordnet = self.gloss or (self.wordnet and not self.lesk)
             if wants_wordnet and not self.all_words:
                 raise WsdError("this model's senses are its own, so WordNet serves it only with --all-words or --lesk")

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from wsdgpu.core.arrays import arrow_numbers, flat, offsets_of, strings
 from wsdgpu.core.device import Array, Device
-from wsdgpu.core.schemas import RANKED_SENSES
+from wsdgpu.core.schemas import RANKED_SENSES, SUPERSENSE_PROBABILITY
 from wsdgpu.formats.writers.codes import coded, without_unused
 from wsdgpu.text.excerpts import text_between
 from wsdgpu.text.tokenizer import TextBatch, characters_before
@@ -21,6 +21,7 @@ from wsdgpu_kernels.text.annotated import Occurrences
 
 SOURCES = ("expert", "fallback", "only-sense")
 EXPERT, FALLBACK, ONLY_SENSE = range(3)
+LINE_END = r"[ \t]*[\r\n\x{2028}\x{2029}]\s*"  # with the spaces around it
 
 
 class Choices(NamedTuple):
@@ -28,11 +29,13 @@ class Choices(NamedTuple):
 
     senses: np.ndarray  # each a place among its word's senses; ranks past the word's last sense mean nothing
     probabilities: np.ndarray
+    supersense_probability: np.ndarray | None = None  # [occurrences], if it was asked for; NaN where there is none
 
     @classmethod
     def none(cls, count: int, ranks: int) -> "Choices":
         """The choices of `count` occurrences that have no answer yet."""
-        return cls(np.zeros((count, ranks), np.int64), np.zeros((count, ranks), np.float32))
+        senses = np.zeros((count, ranks), np.int64)
+        return cls(senses, np.zeros((count, ranks), np.float32), np.full(count, np.nan, np.float32))
 
     @classmethod
     def likeliest(cls, device: Device, probabilities: Array, ranks: int) -> "Choices":
@@ -50,6 +53,8 @@ class Choices(NamedTuple):
         ranks = found.senses.shape[1]
         self.senses[rows, :ranks] = found.senses
         self.probabilities[rows, :ranks] = found.probabilities
+        if self.supersense_probability is not None and found.supersense_probability is not None:
+            self.supersense_probability[rows] = found.supersense_probability
 
 
 @dataclass(frozen=True)
@@ -114,6 +119,10 @@ class AnswerColumns:
         }
         for name, values in self._senses.items():
             columns[name] = coded(values, sense)
+        if choices.supersense_probability is not None:
+            shares = arrow_numbers(choices.supersense_probability)
+            no_shares = pa.nulls(len(shares), shares.type)
+            columns[SUPERSENSE_PROBABILITY.name] = pc.if_else(pc.is_nan(shares), no_shares, shares)
         if top:
             columns["ranked"] = self._ranked(word, choices)
         return columns
@@ -152,8 +161,15 @@ def place_columns(
 
 
 def sentence_column(device: Device, text_batch: TextBatch, occurrences: Occurrences) -> pa.Array:
-    """The sentence around each occurrence."""
-    return text_between(device, text_batch, occurrences.sentence_start, occurrences.sentence_stop - 1).cast(pa.string())
+    """The sentence around each occurrence, on one line."""
+    start, first_inside, sentence = np.unique(
+        device.get(occurrences.sentence_start), return_index=True, return_inverse=True
+    )
+    # An occurrence that the input marks may run on into the next sentence.
+    stop = np.maximum.reduceat(device.get(occurrences.sentence_stop), first_inside) if len(start) else start
+    written = text_between(device, text_batch, device.put(start), device.put(stop - 1))
+    one_line = pc.replace_substring_regex(written, LINE_END, " ")
+    return one_line.cast(pa.string()).take(arrow_numbers(sentence))
 
 
 def _with_null(values: pa.Array) -> pa.Array:

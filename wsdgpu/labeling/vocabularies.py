@@ -12,18 +12,20 @@ from wsdgpu.features import sparse
 from wsdgpu.labeling.naming import Mention, WordIndex
 from wsdgpu.labeling.options import USUAL_OPTIONS, LabelOptions
 from wsdgpu.labeling.record_maker import EXPERT, FALLBACK, ONLY_SENSE, Choices, Names
-from wsdgpu.lexicon.finder import Finder
+from wsdgpu.lexicon.finder import Finder, Found
 from wsdgpu.lexicon.sense_index import POS
 from wsdgpu.models.all_words import AllWordsModel
 from wsdgpu.models.encoder_head import AccuratePredictor, EncoderHead
 from wsdgpu.models.predictors import make_predictor
 from wsdgpu.models.shared_experts import SharedPredictor
+from wsdgpu.models.synset_ids import synset_ids
 from wsdgpu.models.trained import Model
 from wsdgpu.text.inventory import normalize_word, spellings_of
 from wsdgpu.text.morphology import morphology
 from wsdgpu.text.pipeline import Pipeline
 from wsdgpu.text.tokenizer import TextBatch
 from wsdgpu.text.words import NO_WORD, POS_OF_COARSE_TAG, Matcher
+from wsdgpu_kernels.models.shared_experts import Prediction
 from wsdgpu_kernels.text.annotated import Occurrences
 
 
@@ -33,8 +35,11 @@ class Vocabulary(Protocol):
     pipeline: Pipeline
     names: Names
 
-    def find(self, text_batch: TextBatch) -> tuple[Occurrences, Array]:
-        """Give the occurrences in running text, in order and with the text around them tagged, and their words."""
+    def find(self, text_batch: TextBatch, is_wanted: Array = None) -> Found:
+        """Give the occurrences in running text, in order and with the text around them tagged.
+
+        If only some words are to be labeled, `is_wanted` has a byte for each word, so that no other phrase hides them.
+        """
 
     def parse(self, text_batch: TextBatch, occurrences: Occurrences) -> None:
         """Parse what `choose` needs for those of the found occurrences that are to be labeled, unless `find` has."""
@@ -45,7 +50,7 @@ class Vocabulary(Protocol):
     def named(self, mentions: list[Mention]) -> np.ndarray:
         """Give the word that each example means, or NO_WORD."""
 
-    def choose(self, text_batch: TextBatch, occurrences: Occurrences, word: Array, ranks: int) -> Choices:
+    def choose(self, found: Found, ranks: int) -> Choices:
         """Give up to `ranks` senses for each of at least one parsed occurrence."""
 
 
@@ -75,12 +80,12 @@ class TrainedWords:
             senses={"sense": strings(sense for word in model.words for sense in word.senses)},
         )
 
-    def find(self, text_batch: TextBatch) -> tuple[Occurrences, Array]:
+    def find(self, text_batch: TextBatch, is_wanted: Array = None) -> Found:
         found = self._matcher.forms.find(text_batch)
         self.pipeline.tag_around(text_batch, found.occurrences, sparse.REACH)
         word = self._matcher.resolve(text_batch, found)
         is_word = word != NO_WORD
-        return found.take(is_word).occurrences, word[is_word]
+        return Found.certain(self.pipeline.device, text_batch, found.take(is_word).occurrences, word[is_word])
 
     def parse(self, text_batch: TextBatch, occurrences: Occurrences) -> None:
         self.pipeline.parse(text_batch, occurrences)
@@ -91,8 +96,9 @@ class TrainedWords:
     def named(self, mentions: list[Mention]) -> np.ndarray:
         return np.array([self._index.find(*mention) for mention in mentions], np.int64)
 
-    def choose(self, text_batch: TextBatch, occurrences: Occurrences, word: Array, ranks: int) -> Choices:
-        return Choices.likeliest(self.pipeline.device, self._predictor(text_batch, occurrences, word), ranks)
+    def choose(self, found: Found, ranks: int) -> Choices:
+        probabilities = self._predictor(found.text_batch, found.occurrences, found.word)
+        return Choices.likeliest(self.pipeline.device, probabilities, ranks)
 
     @cached_property
     def _index(self) -> WordIndex:
@@ -115,16 +121,21 @@ class WordNetWords:
             self._predictor = SharedPredictor(device, model.experts, index, model.vectors)
             has_expert = model.experts.has_expert
         source_without_expert = np.where(index.sense_counts == 1, ONLY_SENSE, FALLBACK)
+        senses = {"sense": index.keys, "synset": index.synsets, "supersense": index.supersenses}
+        if options.synset_ids:
+            senses |= synset_ids(index)
+        self._supersense = device.put(index.supersense_numbers) if options.supersense_probability else None
+        self._first_sense = device.put(index.first_sense)
         self.names = Names(
             lemmas=index.lemmas,
             fixed_tag=np.array([POS_OF_COARSE_TAG.index(pos) for pos in POS])[index.pos],
             source=np.where(has_expert, EXPERT, source_without_expert),
             sense_counts=index.sense_counts.astype(np.int64),
-            senses={"sense": index.keys, "synset": index.synsets, "supersense": index.supersenses},
+            senses=senses,
         )
 
-    def find(self, text_batch: TextBatch) -> tuple[Occurrences, Array]:
-        return self.finder.find(text_batch)
+    def find(self, text_batch: TextBatch, is_wanted: Array = None) -> Found:
+        return self.finder.read(self.finder.mend(text_batch), is_wanted=is_wanted)
 
     def parse(self, text_batch: TextBatch, occurrences: Occurrences) -> None:
         """The finder has parsed all the text."""
@@ -152,12 +163,32 @@ class WordNetWords:
         best = np.where(is_possible, preference, -np.inf).argmax(axis=1)
         return np.where(is_possible.any(axis=1), words[np.arange(len(words)), best], NO_WORD)
 
-    def choose(self, text_batch: TextBatch, occurrences: Occurrences, word: Array, ranks: int) -> Choices:
+    def choose(self, found: Found, ranks: int) -> Choices:
         device = self.pipeline.device
-        prediction = self._predictor.predict(text_batch, occurrences, word, all_senses=ranks > 1)
+        all_senses = ranks > 1 or self._supersense is not None
+        prediction = self._predictor.predict(
+            found.text_batch, found.occurrences, found.word, all_senses=all_senses, allowed=found.senses
+        )
         if ranks > 1:
-            return Choices.likeliest(device, prediction.probabilities, ranks)
-        return Choices(device.get(prediction.best)[:, None], device.get(prediction.probability)[:, None])
+            choices = Choices.likeliest(device, prediction.probabilities, ranks)
+        else:
+            choices = Choices(device.get(prediction.best)[:, None], device.get(prediction.probability)[:, None])
+        # A sense is right only if the span, the lemma and the part of speech are.
+        confidence = device.get(found.confidence)
+        choices = choices._replace(probabilities=choices.probabilities * confidence[:, None])
+        if self._supersense is None:
+            return choices
+        return choices._replace(supersense_probability=self._supersense_shares(found.word, prediction) * confidence)
+
+    def _supersense_shares(self, word: Array, prediction: Prediction) -> np.ndarray:
+        """The probability of all the senses that have the chosen sense's supersense."""
+        device = self.pipeline.device
+        first = self._first_sense[word]
+        sense, row = device.ranges(first, self._first_sense[word + 1] - first)
+        is_alike = self._supersense[sense] == self._supersense[first + prediction.best][row]
+        shares = prediction.probabilities[row, sense - first[row]] * is_alike
+        # The host adds them in a fixed order.
+        return np.minimum(np.bincount(device.get(row), device.get(shares)), 1).astype(np.float32)
 
 
 class Layered:
@@ -172,18 +203,25 @@ class Layered:
         self._rest = rest
         self._own_count = len(own.names.lemmas)
 
-    def find(self, text_batch: TextBatch) -> tuple[Occurrences, Array]:
+    def find(self, text_batch: TextBatch, is_wanted: Array = None) -> Found:
         device = self.pipeline.device
         xp = device.xp
-        own, own_word = self._own.find(text_batch)
-        own_tokens, _ = device.ranges(own.first, own.last + 1 - own.first)
-        taken = xp.zeros(len(text_batch.start), np.uint8)
-        taken[own_tokens] = 1
-        rest, rest_word = self._rest.finder.find(text_batch, taken)
-        both = Occurrences(*(xp.concatenate(columns) for columns in zip(own, rest, strict=True)))
-        word = xp.concatenate([own_word, self._own_count + rest_word])
-        order = xp.argsort(both.first)
-        return both.take(order), word[order]
+        own = self._own.find(text_batch)
+        # The trained model reads the tokens as it learned them, and the built-in one reads them mended.
+        mended = self._rest.finder.mend(text_batch, kept=_tokens_in(device, text_batch, own.occurrences))
+        own_occurrences = _same_occurrences(device, own.occurrences, text_batch, mended)
+        rest_is_wanted = None if is_wanted is None else is_wanted[self._own_count :]
+        rest = self._rest.finder.read(mended, _tokens_in(device, mended, own_occurrences), rest_is_wanted)
+        columns = zip(own_occurrences, rest.occurrences, strict=True)
+        both = Found(
+            mended,
+            Occurrences(*map(xp.concatenate, columns)),
+            xp.concatenate([own.word, self._own_count + rest.word]),
+            xp.concatenate([own.confidence, rest.confidence]),
+            xp.concatenate([own.senses, rest.senses]),
+            unmended=text_batch,
+        )
+        return both.take(xp.argsort(both.occurrences.first))
 
     def parse(self, text_batch: TextBatch, occurrences: Occurrences) -> None:
         self._rest.parse(text_batch, occurrences)
@@ -196,19 +234,40 @@ class Layered:
         rest = self._rest.named(mentions)
         return np.where((own == NO_WORD) & (rest != NO_WORD), self._own_count + rest, own)
 
-    def choose(self, text_batch: TextBatch, occurrences: Occurrences, word: Array, ranks: int) -> Choices:
-        choices = Choices.none(len(word), ranks)
-        is_own = word < self._own_count
-        choose_where(is_own, self._own, text_batch, occurrences, word, choices)
-        choose_where(~is_own, self._rest, text_batch, occurrences, word - self._own_count, choices)
+    def choose(self, found: Found, ranks: int) -> Choices:
+        choices = Choices.none(len(found.word), ranks)
+        is_own = found.word < self._own_count
+        own = found
+        if found.unmended is not None:
+            occurrences = _same_occurrences(self.pipeline.device, found.occurrences, found.text_batch, found.unmended)
+            own = found._replace(text_batch=found.unmended, occurrences=occurrences)
+            self._own.parse(found.unmended, occurrences.take(is_own))
+        choose_where(is_own, self._own, own, choices)
+        choose_where(~is_own, self._rest, found._replace(word=found.word - self._own_count), choices)
         return choices
 
 
-def choose_where(
-    is_chosen: Array, vocabulary: Vocabulary, text_batch: TextBatch, occurrences: Occurrences, word: Array, out: Choices
-) -> None:
+def choose_where(is_chosen: Array, vocabulary: Vocabulary, found: Found, out: Choices) -> None:
     """Let `vocabulary` fill the rows of `out` where `is_chosen` is true."""
     rows = np.flatnonzero(vocabulary.pipeline.device.get(is_chosen))
     if len(rows):
         ranks = out.senses.shape[1]
-        out.fill(rows, vocabulary.choose(text_batch, occurrences.take(is_chosen), word[is_chosen], ranks))
+        out.fill(rows, vocabulary.choose(found.take(is_chosen), ranks))
+
+
+def _tokens_in(device: Device, text_batch: TextBatch, occurrences: Occurrences) -> Array:
+    """A byte for each token, which is 1 if it is in an occurrence."""
+    tokens, _ = device.ranges(occurrences.first, occurrences.last + 1 - occurrences.first)
+    is_inside = device.xp.zeros(len(text_batch.start), np.uint8)
+    is_inside[tokens] = 1
+    return is_inside
+
+
+def _same_occurrences(device: Device, occurrences: Occurrences, old: TextBatch, new: TextBatch) -> Occurrences:
+    """The occurrences in `new` that begin and end where some in `old` do. One of the two is the other, mended."""
+    first = occurrences.first
+    last = occurrences.last
+    if len(new.start) != len(old.start):
+        first = device.xp.searchsorted(new.start, old.start[first])
+        last = device.xp.searchsorted(new.end, old.end[last])
+    return new.occurrences(device, first, last)

@@ -1,49 +1,106 @@
-"""Finding every word of a sense index in text."""
+"""Finding WordNet's words in text: which spans get a record, with which word, and how sure that is."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from wsdgpu.core.arrays import lookup_table, offsets_of, runs_of, strings
-from wsdgpu.core.device import Array
-from wsdgpu.lexicon.sense_index import POS, SenseIndex
+from wsdgpu.core.device import Array, Device
+from wsdgpu.lexicon.finder_weights import FinderWeights, shipped_weights
+from wsdgpu.lexicon.lexeme_table import build_lexemes
+from wsdgpu.lexicon.mending import Mender
+from wsdgpu.lexicon.sense_index import SenseIndex
 from wsdgpu.text.pipeline import Pipeline
-from wsdgpu.text.tokenizer import TextBatch, Texts
-from wsdgpu_kernels.core import hashing
-from wsdgpu_kernels.lexicon import lexemes
-from wsdgpu_kernels.text import matching
+from wsdgpu.text.tokenizer import TextBatch
+from wsdgpu_kernels.lexicon import choosing, lexemes
+from wsdgpu_kernels.lexicon.individuals import ALL_SENSES
 from wsdgpu_kernels.text.annotated import Occurrences
 
-AUXILIARIES = ("be", "have", "do", "will", "can")
+# Chosen on held-out texts of SemCor, on SemEval-2007 and on the development part of Universal NER.
+THRESHOLDS = choosing.Thresholds(word=0.4, name=0.3, phrase=0.5, individual=0.35)
+
+
+class Found(NamedTuple):
+    """The words of a batch of texts, in order. Each array has a value for each occurrence."""
+
+    text_batch: TextBatch
+    occurrences: Occurrences
+    word: Array
+    confidence: Array  # the probability that its span, lemma and part of speech are right
+    senses: Array  # a bit for each of the word's senses that its letter case allows, and its being a name or not
+    unmended: TextBatch | None = None  # the batch as it was tokenized, where that is needed too
+
+    @classmethod
+    def certain(cls, device: Device, text_batch: TextBatch, occurrences: Occurrences, word: Array) -> "Found":
+        """Return occurrences whose words are in no doubt, and may have any of their senses."""
+        confidence = device.xp.ones(len(word), np.float32)
+        return cls(text_batch, occurrences, word, confidence, device.xp.full(len(word), ALL_SENSES, np.int64))
+
+    def take(self, chosen: Array) -> "Found":
+        """Return some of the occurrences."""
+        return self._replace(
+            occurrences=self.occurrences.take(chosen),
+            word=self.word[chosen],
+            confidence=self.confidence[chosen],
+            senses=self.senses[chosen],
+        )
 
 
 class Finder:
-    def __init__(self, pipeline: Pipeline, index: SenseIndex) -> None:
-        self.pipeline, self.device = pipeline, (device := pipeline.device)
-        put = device.put
-        spaced = np.where(index.lemma_bytes == ord("-"), np.uint8(ord(" ")), index.lemma_bytes)
-        text_batch = pipeline.tokenizer.tokenize(Texts(put(spaced), put(offsets_of(index.lemma_lengths))))
-        keys = device.xp.empty(len(text_batch.start), np.int64)
-        device.run(matching.chain, len(index), text_batch.first_token, text_batch.tokens.word, keys)
-        slots, rows = lookup_table(device, keys), device.xp.empty(len(keys), np.int64)
-        runs, table = runs_of(device, keys, put([0, len(keys)])), put([0, len(slots)])
-        device.run(hashing.find_keys, len(runs.table), runs, hashing.Tables(slots, table), rows)
-        row, last = device.get(rows), device.get(text_batch.first_token)[1:] - 1
-        words, continues = np.full((len(row), len(POS)), hashing.MISSING, np.int32), np.zeros(len(row), np.uint8)
-        # Of two spellings such as "no" and "no.", the commoner and then the shorter is written last, and stays.
-        order = np.argsort(index.frequency * np.int64(256) - index.lemma_lengths, kind="stable")
-        words[row[last[order]], index.pos[order]] = order
-        continues[np.delete(row, last)] = 1
-        known = pipeline.tokenizer.spell_whole(strings(["-", *AUXILIARIES])).word
-        self._lexemes = lexemes.Lexemes(
-            slots, put(words), put(continues), put(index.frequency), known[1:], int(known[0]), pipeline.lexicon
-        )
+    """Finds the words of a sense index in English text. Several threads may share one."""
 
-    def find(self, text_batch: TextBatch, taken: Array = None) -> tuple[Occurrences, Array]:
-        """Tag and parse all the text. Give the occurrences, none of which holds a `taken` token, and their words."""
-        device, xp, count = self.device, self.device.xp, len(text_batch.start)
+    def __init__(self, pipeline: Pipeline, index: SenseIndex, learned: FinderWeights | None = None) -> None:
+        learned = learned or shipped_weights()
+        self.pipeline = pipeline
+        self.device = pipeline.device
+        self.lexemes = build_lexemes(pipeline, index, learned)
+        self.mend = Mender(pipeline.tokenizer, self.lexemes)
+        self.thresholds = THRESHOLDS
+        self._weights = self.device.put_aligned(learned.weights)
+
+    def find(self, text_batch: TextBatch) -> tuple[Occurrences, Array]:
+        """Return just the occurrences and the words that `read` gives."""
+        found = self.read(text_batch)
+        return found.occurrences, found.word
+
+    def read(self, text_batch: TextBatch, taken: Array = None, is_wanted: Array = None) -> Found:
+        """Tag and parse all the text, and return its words. Text for users should go through `mend` first.
+
+        No occurrence holds a token at which `taken` is not 0. If `is_wanted` has a byte for each word of the index,
+        phrases that are not wanted make way for their own words.
+        """
+        device = self.device
+        xp = device.xp
+        count = len(text_batch.start)
         self.pipeline.annotate_all(text_batch)
-        word, length = xp.empty(count, np.int32), xp.zeros(count, np.uint8)
-        taken, starts = xp.zeros(count, np.uint8) if taken is None else taken, text_batch.sentence_start
-        text = text_batch.tokens, text_batch.start, text_batch.end
-        device.run(lexemes.find_words, len(starts) - 1, starts, *text, self._lexemes, taken, word, length)
-        first = xp.flatnonzero(length != 0)
-        return text_batch.occurrences(device, first, first + length[first] - 1), word[first].astype(np.int64)
+        is_wanted = xp.zeros(0, np.uint8) if is_wanted is None else is_wanted
+        model = choosing.Model(self._weights, self.thresholds, text_batch.has_lemma is not None, is_wanted)
+        choices = choosing.Choices(
+            reading=xp.empty(count, np.uint8),
+            length=xp.zeros(count, np.uint8),
+            word=xp.empty(count, np.int32),
+            confidence=xp.empty(count, np.float32),
+            senses=xp.empty(count, np.int64),
+            taken=xp.zeros(count, np.uint8) if taken is None else taken.copy(),
+            unclaimed=xp.ones(count, np.float32),
+        )
+        sentences = sentences_of(device, text_batch)
+        text = text_batch.texts.data, text_batch.start, text_batch.end, text_batch.tokens
+        marks = new_marks(device, count)
+        device.run(
+            choosing.find_words, len(sentences.document_start), sentences, *text, self.lexemes, model, marks, choices
+        )
+        first = xp.flatnonzero(choices.length != 0)
+        occurrences = text_batch.occurrences(device, first, first + choices.length[first] - 1)
+        word = choices.word[first].astype(np.int64)
+        return Found(text_batch, occurrences, word, choices.confidence[first], choices.senses[first])
+
+
+def sentences_of(device: Device, text_batch: TextBatch) -> choosing.Sentences:
+    """Return the sentences of passages as the kernels take them."""
+    text = text_batch.text_of(device, text_batch.sentence_start[:-1])
+    return choosing.Sentences(text_batch.sentence_start, text_batch.first_token[text])
+
+
+def new_marks(device: Device, tokens: int) -> lexemes.Marks:
+    """Return room for what the kernels find out about a number of tokens."""
+    return lexemes.Marks(device.xp.empty(tokens, np.int32), *device.xp.empty((3, tokens), np.uint8))

@@ -117,7 +117,7 @@ class SenseIndex:
     @cached_property
     def supersenses(self) -> pa.Array:
         """For each sense, a name such as noun.group."""
-        return _unpacked(self.supersense_bytes, self.supersense_lengths).take(arrow_numbers(self._files))
+        return _unpacked(self.supersense_bytes, self.supersense_lengths).take(arrow_numbers(self.supersense_numbers))
 
     def words_named(self, lemmas: pa.Array) -> np.ndarray:
         """A row for each lemma with its word in each part of speech, or -1."""
@@ -161,7 +161,7 @@ class SenseIndex:
             and _are_places(self.pos, len(POS))
             and _are_places(np.arange(senses) + self.namesake, senses)
             and _are_places(self._synset_types, len(SYNSET_TYPES))
-            and _are_places(self._files, len(self.supersense_lengths))
+            and _are_places(self.supersense_numbers, len(self.supersense_lengths))
         )
 
     @cached_property
@@ -176,7 +176,7 @@ class SenseIndex:
         return self._digits(TYPE_DIGIT) - 1
 
     @cached_property
-    def _files(self) -> np.ndarray:
+    def supersense_numbers(self) -> np.ndarray:
         """The number of each sense's lexicographer file."""
         tens, units = FILE_DIGITS
         return 10 * self._digits(tens) + self._digits(units)

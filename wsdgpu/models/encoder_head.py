@@ -123,10 +123,16 @@ class AccuratePredictor(SharedPredictor):
         self._head = _HeadScorer(device, head, model.index, encoder_name)
 
     def predict(
-        self, text_batch: TextBatch, occurrences: Occurrences, word: Array, *, all_senses: bool = False
+        self,
+        text_batch: TextBatch,
+        occurrences: Occurrences,
+        word: Array,
+        *,
+        all_senses: bool = False,
+        allowed: Array = None,
     ) -> Prediction:
         """As the fast model's, but the encoder reads the sentences of the words that it leaves in doubt."""
-        fast = super().predict(text_batch, occurrences, word, all_senses=True)
+        fast = super().predict(text_batch, occurrences, word, all_senses=True, allowed=allowed)
         in_doubt = self.device.xp.flatnonzero(fast.probability < SURE)
         for start in range(0, len(in_doubt), OCCURRENCES_AT_A_TIME):
             rows = in_doubt[start : start + OCCURRENCES_AT_A_TIME]

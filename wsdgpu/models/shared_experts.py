@@ -114,16 +114,25 @@ class SharedPredictor:
         self._folder = SenseFolder(device, self._experts, index, stored.has_expert, projections[:, :, :LINEAR_SIZE])
 
     def predict(
-        self, text_batch: TextBatch, occurrences: Occurrences, word: Array, *, all_senses: bool = False
+        self,
+        text_batch: TextBatch,
+        occurrences: Occurrences,
+        word: Array,
+        *,
+        all_senses: bool = False,
+        allowed: Array = None,
     ) -> Prediction:
         """Choose a sense for each of some annotated occurrences, given its word's place in the index.
 
-        With `all_senses`, the prediction also holds the probability of every sense.
+        With `all_senses`, the prediction also holds the probability of every sense. `allowed` limits the senses of
+        each occurrence, as `Prediction.allowed` does.
         """
         xp = self.device.xp
         count = len(word)
         widest = int(self._sense_counts[word].max()) if all_senses and count else 0
-        out = Prediction(xp.empty(count, np.int32), xp.empty(count, np.float32), xp.zeros((count, widest), np.float32))
+        allowed = xp.full(count, -1, np.int64) if allowed is None else allowed
+        probabilities = xp.zeros((count, widest), np.float32)
+        out = Prediction(xp.empty(count, np.int32), xp.empty(count, np.float32), probabilities, allowed)
         has_expert = self._has_expert[word]
         others = xp.flatnonzero(~has_expert)
         self.device.run(kernels.score_by_biases, len(others), self._senses, word[others], others, out)

@@ -1,157 +1,330 @@
-"""Finding WordNet's words and phrases in tagged, parsed sentences."""
+"""The table of WordNet's spellings, and the words and phrases that it offers at each token of a sentence."""
 
 from typing import NamedTuple
 
-from wsdgpu_kernels.core.hashing import MISSING, find, mix
-from wsdgpu_kernels.kernel import I32, I64, U8, I32x2, int64, per_item, uint64
+from wsdgpu_kernels.core.hashing import MISSING, below, find, mix
+from wsdgpu_kernels.kernel import I32, I64, U8, I8x2, I32x2, int64, uint64
+from wsdgpu_kernels.lexicon.letter_case import (
+    ALL_CAPITALS,
+    ANY_CASE,
+    CAPITALIZED,
+    CASE,
+    HEADING,
+    IS_HYPHEN,
+    IS_INITIAL,
+    IS_SHORT,
+    IS_TINY,
+    LOWER_CASE,
+    NO_CAPITALS,
+    PROSE,
+    SHORT,
+    SHOUTING,
+    TINY,
+    USAGE_SHIFT,
+    case_of,
+    fitting_cases,
+)
+from wsdgpu_kernels.primitives import prefetch
 from wsdgpu_kernels.text.annotated import Tokens
-from wsdgpu_kernels.text.tagger import NOUN_LEMMA, Lexicon
-from wsdgpu_kernels.text.tagset import AUXILIARY, IN, JJ, NN, NNP, NNPS, PARTICLE, RB, VB
-from wsdgpu_kernels.text.tokens import CAPITALS
+from wsdgpu_kernels.text.tagset import ADVERB as ADVERB_RELATION
+from wsdgpu_kernels.text.tagset import CASE as CASE_RELATION
+from wsdgpu_kernels.text.tagset import IN, JJ, NN, PARTICLE, RB, TAGS, VB
+from wsdgpu_kernels.text.tokens import CAPITALS, DIGIT, HAS_LOWER, KIND, UPPER
 
-NOUN, VERB, ADJECTIVE, ADVERB, NO_POS = range(5)
-# "Arms" is a word of its own, and no plural, only if its lemma is at most this many times as frequent.
-INFLECTED_ODDS = 4
+# The readings of a token or phrase. A set of readings is a number with a bit for each.
+NOUN, VERB, ADJECTIVE, ADVERB, PERSON, PLACE, OTHER_NAME, NOTHING = range(8)
+READINGS = 8
+PARTS_OF_SPEECH = 1 << NOUN | 1 << VERB | 1 << ADJECTIVE | 1 << ADVERB
+NAMES = 1 << PERSON | 1 << PLACE | 1 << OTHER_NAME
+
+# The kind of a sense is five sets of cases, of four bits each: its spellings as a common word, as each of the three
+# sorts of name, and as a person who is prominent among those of that name.
+PROMINENT_SHIFT = 16
+
+# After a column for each part of speech, an entry has the rows of its base forms, and a bit for each word that
+# follows it in a longer spelling; see `follower_bit`.
+NOUN_BASE, VERB_BASE, ADJECTIVE_BASE, CONTINUES = range(4, 8)
+UNKNOWN_ROW = 0
+FOLLOWER_SHIFT = 40
+
+# The columns of the traits, which say how raw text uses a spelling. Each is a small number, and 0 if unknown.
+USUAL_CASE, CAPITAL_SHARE, FAME, FREQUENCY, CLUSTER, TAG_PROFILE, COMPANY, IS_PREFIX = range(8)
+# A phrase has these in place of the last four.
+FIRST_WORD_SHARE, LAST_WORD_SHARE, SENSE_COUNT, IS_TRANSPARENT = range(4, 8)
+# These come from SemCor: the parts of speech that the spelling's words are tagged in, and two rough counts, as digits.
+# For a phrase they are of when it is meant and when not, and for a form such as "arms" of itself and its base.
+TAGGED_AS, TAGGED_COUNTS = range(8, 10)
+COUNT_BASE = 8
+# SemCor all but never gives a FUNCTION_WORD a sense, unless it has a content word's tag. It often gives none to a word
+# that is DOUBTFUL, such as "have", even then.
+USE = 10
+FUNCTION_WORD, DOUBTFUL = 1, 2
+TRAITS = 11
+# These are not learned. For each part of speech they have the cases of its common senses, below those of its base
+# form's, and last the cases of the names that it spells.
+COMMON_CASES, NAME_CASES = TRAITS, TRAITS + 4
+
+MOST_PHRASES = 6
 PARTICLE_REACH = 6
+COLON = ord(":")
+OPENING_QUOTE = TAGS.index("``")
 
 
 class Lexemes(NamedTuple):
     """A table from spellings, and the beginnings of longer ones, to rows."""
 
     slots: I64
-    words: I32x2  # for each row, its word in each part of speech, or MISSING
-    continues: U8
-    frequency: I32  # of each word; negative for one that is not looked for
-    helpers: I64  # the lemmas of the verbs that can be auxiliaries
+    keys: I64  # [rows]
+    entries: I32x2  # [rows, 8]: the word in each part of speech or MISSING, and then see NOUN_BASE
+    traits: I8x2  # [rows, 16]
+    word_kinds: I32  # [words]: the union of its senses' kinds
+    first_sense: I64  # [words + 1]
+    sense_kinds: I32  # [senses]
+    synset: I32  # [senses]
     hyphen: int  # hashed as a word is
-    lexicon: Lexicon
+    negation: int  # "n't", likewise
 
 
-def pos_of(tag: int) -> int:
-    return NO_POS if tag < NN or tag >= IN else int64(tag >= VB) + int64(tag >= JJ) + int64(tag >= RB)
+class Marks(NamedTuple):
+    """What `look_up` finds out about each token."""
+
+    row: I32
+    style: U8  # see `letter_case`
+    cases: U8  # the set of WordNet's cases that it may stand for
+    readings: U8  # the set of those that it may have
+
+
+class Phrase(NamedTuple):
+    """An entry of several tokens that may be meant."""
+
+    row: int
+    last: int  # token
+    readings: int
+    cases: int
+    is_split: bool  # whether other tokens stand between its two, as in "gave it up"
 
 
 def row_of(lexemes: Lexemes, key: int) -> int:
-    return find(lexemes.slots, 0, len(lexemes.slots), key)
+    """Return the row of a hashed spelling, or UNKNOWN_ROW."""
+    return max(find(lexemes.slots, 0, len(lexemes.slots), key), UNKNOWN_ROW)
 
 
-def word_at(lexemes: Lexemes, row: int, pos: int) -> int:
-    word = int64(MISSING) if row == MISSING else int64(lexemes.words[row, pos])
-    return word if word != MISSING and lexemes.frequency[word] >= 0 else int64(MISSING)
+def pos_of_tag(tag: int) -> int:
+    """Return the part of speech of a Penn tag, or NOTHING."""
+    if tag < NN or tag >= IN:
+        return NOTHING
+    return int64(tag >= VB) + int64(tag >= JJ) + int64(tag >= RB)
 
 
-def commoner(lexemes: Lexemes, word: int, other: int, odds: int) -> int:
-    """`other` if `odds` times its frequency is the higher."""
-    if word == MISSING or other == MISSING:
-        return max(word, other)
-    return other if odds * int64(lexemes.frequency[other]) > lexemes.frequency[word] else word
+def pos_of_reading(reading: int) -> int:
+    """Return the part of speech of the words that have a reading. Names are nouns."""
+    return NOUN if reading >= PERSON else reading
 
 
-def is_auxiliary(lexemes: Lexemes, tokens: Tokens, at: int) -> bool:
-    """WordNet has no senses for these uses. In "is well-known" the participle is an adjective's end, and no verb."""
-    head, is_helper = at + int64(tokens.head[at]), False
-    for helper in range(len(lexemes.helpers)):
-        is_helper = is_helper or tokens.lemma[at] == lexemes.helpers[helper]
-    if not is_helper or tokens.relation[at] != AUXILIARY:
-        return False
-    return pos_of(int64(tokens.tag[head])) == VERB and tokens.word[max(head - 1, 0)] != lexemes.hyphen
+def kinds_for(reading: int, cases: int) -> int:
+    """Return the kinds of sense that have a reading, and a spelling in one of some cases."""
+    return cases << 4 * max(reading - ADVERB, 0)
 
 
-def whatever_the_tag(lexemes: Lexemes, form: int) -> int:
-    """The commonest word that has this form."""
-    lexicon, row, word = lexemes.lexicon, row_of(lexemes, form), int64(MISSING)
-    entry = max(find(lexicon.slots, 0, len(lexicon.slots), form), 0)
-    for pos in range(NO_POS):
-        word = commoner(lexemes, word, word_at(lexemes, row, pos), 1)
-        lemma = abs(int64(lexicon.entries[entry, NOUN_LEMMA + min(pos, ADJECTIVE)]))
-        if lemma:
-            word = commoner(lexemes, word, word_at(lexemes, row_of(lexemes, lexicon.word[lemma]), pos), 1)
-    return word
+def kinds_at(lexemes: Lexemes, row: int, pos: int) -> int:
+    """Return the kinds of the senses of a row's word in one part of speech. They are 0 if it has no such word."""
+    word = int64(lexemes.entries[uint64(row), uint64(pos)])
+    return int64(0) if word == MISSING else int64(lexemes.word_kinds[uint64(word)])
 
 
-def single_word(lexemes: Lexemes, tokens: Tokens, at: int, stop: int, taken: U8) -> tuple[int, int]:
-    """The word of one token, and the place of a particle that belongs to it, as in "gave it up"."""
-    pos, lemma, none = pos_of(int64(tokens.tag[at])), tokens.lemma[at], int64(MISSING)
-    if pos == NO_POS:
-        return none, none
-    if pos == VERB:
-        if is_auxiliary(lexemes, tokens, at):
-            return none, none
-        for other in range(at + 2, min(at + PARTICLE_REACH, stop)):
-            if tokens.relation[other] == PARTICLE and other + int64(tokens.head[other]) == at and not taken[other]:
-                phrase = word_at(lexemes, row_of(lexemes, mix(lemma, tokens.word[other])), VERB)
-                if phrase != MISSING:
-                    return phrase, other
-    row = row_of(lexemes, lemma)
-    written = row if lemma == tokens.word[at] else row_of(lexemes, tokens.word[at])
-    word = commoner(lexemes, word_at(lexemes, row, pos), word_at(lexemes, written, pos), INFLECTED_ODDS * (pos != VERB))
-    if word == MISSING:  # Taggers and WordNet draw the line around adjectives in different places.
-        word = word_at(lexemes, written, NOUN if pos == ADJECTIVE else ADJECTIVE)
-    is_name = (tokens.tag[at] == NNP or tokens.tag[at] == NNPS) and not tokens.shape[at] & CAPITALS
-    return word if word != MISSING or is_name else whatever_the_tag(lexemes, tokens.word[at]), none
+def base_row(lexemes: Lexemes, row: int, pos: int) -> int:
+    """Return the row that this one is an inflection of, or UNKNOWN_ROW. Adverbs compare as adjectives do."""
+    return int64(lexemes.entries[uint64(row), uint64(NOUN_BASE + min(pos, ADJECTIVE))])
 
 
-def phrase_word(lexemes: Lexemes, tokens: Tokens, first: int, last: int, row: int, is_inflected: bool) -> int:
-    """The commonest of a phrase's words that its tags allow."""
-    opening, closing, word = pos_of(int64(tokens.tag[first])), pos_of(int64(tokens.tag[last])), int64(MISSING)
-    if opening == VERB:
-        word = word_at(lexemes, row, VERB)
-    if opening == NOUN or (closing == NOUN and not is_inflected):
-        word = commoner(lexemes, word, word_at(lexemes, row, NOUN), 1)
-    if not is_inflected:
-        word = commoner(lexemes, word, word_at(lexemes, row, ADJECTIVE), 1)
-        word = commoner(lexemes, word, word_at(lexemes, row, ADVERB), 1)
-    return word
+def cases_among(kinds: int) -> int:
+    """Return the set of cases that some kinds of sense are spelled in."""
+    return (kinds | kinds >> 4 | kinds >> 8 | kinds >> 12) & ANY_CASE
 
 
-def longest_phrase(
-    lexemes: Lexemes, tokens: Tokens, start: I32, end: I32, first: int, stop: int, taken: U8, is_inflected: bool
-) -> tuple[int, int]:
-    """Its word and last token. A hyphen inside it counts as a space, and its last word may be a plural."""
-    key = tokens.lemma[first] if is_inflected else tokens.word[first]
-    row, at, best, last = row_of(lexemes, key), first + 1, int64(MISSING), first
-    while row != MISSING and lexemes.continues[row] and at < stop:
-        if tokens.word[at] == lexemes.hyphen and at + 1 < stop and end[at - 1] == start[at]:
-            at += 1
-        if taken[at]:
-            break
-        row = row_of(lexemes, mix(key, tokens.word[at]))
-        word = phrase_word(lexemes, tokens, first, at, row, is_inflected)
-        if tokens.lemma[at] != tokens.word[at] and pos_of(int64(tokens.tag[at])) == NOUN and not is_inflected:
-            word = commoner(lexemes, word_at(lexemes, row_of(lexemes, mix(key, tokens.lemma[at])), NOUN), word, 1)
-        if word != MISSING:
-            best, last = word, at
-        key = mix(key, tokens.word[at])
-        at += 1
-    return best, last
+def capital_usage(tokens: Tokens, marks: Marks, start: int, stop: int) -> int:
+    """Return how a sentence uses capitals. Short words do not count, as headings leave them small."""
+    long_words = 0
+    capitalized = 0
+    in_capitals = 0
+    has_capital = False
+    for at in range(uint64(start), uint64(stop)):
+        style = int64(marks.style[at])
+        is_long = int64(tokens.shape[at] & KIND <= UPPER and not style & IS_SHORT)
+        long_words += is_long
+        capitalized += is_long * int64(style & CASE != LOWER_CASE)
+        in_capitals += is_long * int64(style & CASE == ALL_CAPITALS)
+        has_capital = has_capital or (style & CASE != LOWER_CASE and not style & IS_TINY)
+    if not has_capital and marks.style[start] & CASE == LOWER_CASE:
+        return NO_CAPITALS
+    if long_words > 0 and 4 * in_capitals >= 3 * long_words:
+        return SHOUTING
+    return HEADING if long_words >= 3 and capitalized == long_words else PROSE
 
 
-@per_item
-def find_words(
-    sentence: int,
-    sentence_start: I64,
-    tokens: Tokens,
-    start: I32,
-    end: I32,
-    lexemes: Lexemes,
-    taken: U8,
-    word: I32,
-    length: U8,
+def trait(lexemes: Lexemes, row: int, column: int) -> int:
+    """Return one trait of a spelling, as a number from 0 to 255."""
+    return int64(lexemes.traits[uint64(row), uint64(column)]) & 0xFF
+
+
+def possible_readings(lexemes: Lexemes, row: int, style: int) -> tuple[int, int]:
+    """Return the set of cases that a token may stand for, and the set of its readings."""
+    offered = trait(lexemes, row, NAME_CASES)
+    for pos in range(PERSON):
+        offered |= trait(lexemes, row, COMMON_CASES + pos)
+    offered = cases_among(offered)
+    cases = fitting_cases(style, trait(lexemes, row, USUAL_CASE), offered)
+    readings = 0
+    for pos in range(PERSON):
+        readings |= int64(trait(lexemes, row, COMMON_CASES + pos) & (cases | cases << 4) != 0) << pos
+    # Names are sometimes written in lower case, so any word that could get a record may be one.
+    return cases, readings | NAMES * (int64(style & CASE != LOWER_CASE) | int64(offered & cases != 0))
+
+
+def note_styles(
+    text: U8, start: I32, end: I32, tokens: Tokens, lexemes: Lexemes, first: int, stop: int, marks: Marks
 ) -> None:
-    """From left to right, note the longest word that starts at each token. `taken` tokens are in none."""
-    at, stop = sentence_start[sentence], sentence_start[sentence + 1]
-    while at < stop:
-        last = at
-        if not taken[uint64(at)]:
-            best, last = longest_phrase(lexemes, tokens, start, end, at, stop, taken, False)
-            if tokens.lemma[at] != tokens.word[at]:
-                other, further = longest_phrase(lexemes, tokens, start, end, at, stop, taken, True)
-                if further > last or (further == last and commoner(lexemes, other, best, 1) == other):
-                    best, last = other, further
-            if best == MISSING:
-                best, particle = single_word(lexemes, tokens, at, stop, taken)
-                if particle != MISSING:
-                    taken[particle] = 1
-            if best != MISSING:
-                word[at], length[at] = best, last - at + 1
-        at = last + 1
+    """Note the style of each token of a sentence, apart from how the sentence uses capitals."""
+    is_initial = 1
+    for at in range(uint64(first), uint64(stop)):
+        prefetch(lexemes.slots, below(tokens.word[at], len(lexemes.slots)))
+        shape = int64(tokens.shape[at])
+        size = int64(end[at] - start[at])
+        style = case_of(text, int64(start[at]), int64(end[at]), shape)
+        style |= IS_SHORT * int64(size <= SHORT) | IS_TINY * int64(size <= TINY) | IS_INITIAL * is_initial
+        if tokens.word[at] == lexemes.hyphen and first < int64(at) < stop - 1 and end[int64(at) - 1] == start[at]:
+            style |= IS_HYPHEN
+        marks.style[at] = style
+        opens_clause = int64(text[uint64(start[at])] == COLON) | int64(tokens.tag[at] == OPENING_QUOTE)
+        is_initial = opens_clause | is_initial & int64(shape & KIND > UPPER)
+
+
+def look_up(
+    text: U8, start: I32, end: I32, tokens: Tokens, lexemes: Lexemes, first: int, stop: int, marks: Marks
+) -> None:
+    """Fill `marks` for the tokens of one tagged sentence, which run from `first` up to `stop`."""
+    note_styles(text, start, end, tokens, lexemes, first, stop, marks)
+    usage = capital_usage(tokens, marks, first, stop)
+    for at in range(uint64(first), uint64(stop)):
+        row = row_of(lexemes, tokens.word[at])
+        if row == UNKNOWN_ROW and tokens.lemma[at] != tokens.word[at]:
+            row = row_of(lexemes, tokens.lemma[at])
+        marks.row[at] = row
+        prefetch(lexemes.entries, row * lexemes.entries.shape[1])
+        prefetch(lexemes.traits, row * lexemes.traits.shape[1])
+    for at in range(uint64(first), uint64(stop)):
+        row = int64(marks.row[at])
+        style = int64(marks.style[at]) | usage << USAGE_SHIFT
+        cases, readings = possible_readings(lexemes, row, style)
+        is_number = int64(tokens.shape[at] & (KIND | HAS_LOWER | CAPITALS) == DIGIT)
+        is_function_word = trait(lexemes, row, USE) & FUNCTION_WORD & int64(tokens.tag[at] >= IN)
+        readings *= 1 - (is_number | is_function_word & int64(style & CASE == LOWER_CASE or style & IS_INITIAL != 0))
+        following = uint64(min(int64(at) + 1, stop - 1))
+        # The "ai" of "ain't" and the "co" of "co-founder" are fragments, whatever else they spell.
+        if tokens.word[following] == lexemes.negation and following != at:
+            readings &= 1 << VERB
+        if marks.style[following] & IS_HYPHEN and trait(lexemes, row, IS_PREFIX):
+            readings = 0
+        marks.style[at] = style
+        marks.cases[at] = cases
+        marks.readings[at] = readings
+
+
+def follower_bit(word: int) -> int:
+    """Return one of 32 bits for a hashed word. It spares most look-ups of pairs that begin no entry."""
+    return 1 << (word >> FOLLOWER_SHIFT & 31)
+
+
+def longer_row(lexemes: Lexemes, row: int, word: int) -> int:
+    """Return the row of the spelling that is this row's and one more word, or UNKNOWN_ROW."""
+    if not lexemes.entries[uint64(row), CONTINUES] & follower_bit(word):
+        return int64(UNKNOWN_ROW)
+    return row_of(lexemes, mix(lexemes.keys[uint64(row)], word))
+
+
+def add_phrase(
+    lexemes: Lexemes, row: int, length: int, style: int, allowed: int, is_split: bool, found: I64, count: int
+) -> int:
+    """Add a row to `found` if it has any of the `allowed` readings in this style. Return the new count."""
+    if row == UNKNOWN_ROW or count == MOST_PHRASES:
+        return count
+    offered = 0
+    for pos in range(PERSON):
+        offered |= cases_among(kinds_at(lexemes, row, pos))
+    cases = fitting_cases(style, int64(lexemes.traits[row, USUAL_CASE]), offered)
+    readings = 0
+    for reading in range(NOTHING):
+        kinds = kinds_at(lexemes, row, pos_of_reading(reading))
+        readings |= int64(kinds & kinds_for(reading, cases) != 0) << reading
+    readings &= allowed
+    found[count] = row << 32 | length << 16 | readings << 8 | cases << 1 | int64(is_split)
+    return count + int64(readings != 0)
+
+
+def unpacked_phrase(packed: int, first: int) -> Phrase:
+    """Return what `add_phrase` noted of a phrase that begins at the token `first`."""
+    length = packed >> 16 & 0xFFFF
+    return Phrase(packed >> 32, first + length - 1, packed >> 8 & 0xFF, packed >> 1 & ANY_CASE, packed & 1 != 0)
+
+
+def distant_particle(tokens: Tokens, verb: int, stop: int) -> int:
+    """Return a token that may be the verb's particle though it does not follow at once, or MISSING."""
+    for at in range(verb + 2, min(verb + PARTICLE_REACH, stop)):
+        relation = tokens.relation[uint64(at)]
+        is_attached = at + int64(tokens.head[uint64(at)]) == verb
+        if is_attached and (relation == PARTICLE or relation == ADVERB_RELATION):
+            return at
+        # In "gave it up for lost" the parser may take the particle for the preposition of what follows.
+        if relation == CASE_RELATION and at + 1 < stop and tokens.relation[at + 1] == CASE_RELATION:
+            return at
+    return int64(MISSING)
+
+
+def phrases_at(lexemes: Lexemes, tokens: Tokens, marks: Marks, first: int, stop: int, found: I64) -> int:
+    """Fill `found` [MOST_PHRASES] with the phrases that begin at a token, the longest last. Return their number.
+
+    A hyphen counts as a space. A verb phrase may inflect its first word, and a noun phrase its first or last.
+    """
+    written = int64(marks.row[uint64(first)])
+    as_verb = base_row(lexemes, written, VERB)
+    as_noun = base_row(lexemes, written, NOUN)
+    style = int64(marks.style[uint64(first)]) & ~(CASE | IS_SHORT | IS_TINY)
+    is_capitalized = marks.style[uint64(first)] & CASE != LOWER_CASE
+    is_verb = pos_of_tag(int64(tokens.tag[uint64(first)])) == VERB
+    # In "a ten-year-old man", "old" belongs to what comes before it.
+    must_hyphenate = first > 0 and marks.style[uint64(first - 1)] & IS_HYPHEN != 0
+    count = 0
+    if is_verb:
+        particle = distant_particle(tokens, first, stop)
+        if particle != MISSING:
+            row = longer_row(lexemes, written if as_verb == UNKNOWN_ROW else as_verb, tokens.word[particle])
+            count = add_phrase(lexemes, row, particle + 1 - first, style, 1 << VERB, True, found, count)
+    at = first + 1
+    while at < stop and written | as_verb | as_noun != UNKNOWN_ROW:
+        if marks.style[uint64(at)] & IS_HYPHEN:
+            at += 1
+        elif must_hyphenate:
+            break
+        word = tokens.word[uint64(at)]
+        singular = base_row(lexemes, int64(marks.row[uint64(at)]), NOUN)
+        as_plural = int64(UNKNOWN_ROW)
+        if singular != UNKNOWN_ROW:
+            as_plural = longer_row(lexemes, written, lexemes.keys[uint64(singular)])
+        written = longer_row(lexemes, written, word)
+        as_verb = longer_row(lexemes, as_verb, word)
+        as_noun = longer_row(lexemes, as_noun, word)
+        if written | as_verb | as_noun | as_plural == UNKNOWN_ROW:
+            break
+        is_capitalized = is_capitalized or marks.style[uint64(at)] & CASE != LOWER_CASE
+        style |= CAPITALIZED * int64(is_capitalized)
+        at += 1
+        # Where WordNet has a noun too, as for "hot dog", only a verb begins the verb.
+        is_noun = not is_verb and written != UNKNOWN_ROW and lexemes.entries[written, NOUN] != MISSING
+        for row, allowed in (
+            (as_plural, 1 << NOUN),
+            (as_noun, 1 << NOUN),
+            (as_verb, 1 << VERB),
+            (written, (PARTS_OF_SPEECH | NAMES) & ~(int64(is_noun) << VERB)),
+        ):
+            count = add_phrase(lexemes, row, at - first, style, allowed, False, found, count)
+    return count

@@ -94,6 +94,7 @@ class Prediction(NamedTuple):
     best: I32  # [occurrences]: the likeliest sense's place among its word's senses
     probability: F32  # [occurrences]: of that sense
     probabilities: F32x2  # [occurrences, senses], with zeros past a word's senses; or with no columns, if not wanted
+    allowed: I64  # [occurrences]: given, with a bit for each sense that may be chosen; negative if all may
 
 
 def prefetch_turn(
@@ -139,6 +140,10 @@ def finish_view(experts: Experts, contexts: Contexts, turn: int, lane: int, lane
 
 def choose(scores: F32, count: int, lane: int, lanes: int, out: Prediction, place: int) -> None:
     """Turn `count` scores into probabilities by softmax, and write the prediction. Of equal senses the first wins."""
+    allowed = out.allowed[uint64(place)]
+    if allowed >= 0:
+        for sense in range(lane, count, lanes):
+            scores[sense] = scores[sense] if allowed >> sense & 1 else LOWEST_SCORE
     top = LOWEST_SCORE
     best = 0
     for sense in range(lane, count, lanes):

@@ -9,6 +9,7 @@ import os
 import re
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import chain
 from typing import BinaryIO, NamedTuple
 
 import pyarrow as pa
@@ -16,18 +17,21 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from wsdgpu.core.schemas import RANKED_SENSES, RECORDS, SENTENCE, WORDNET_COLUMNS
+from wsdgpu.core.arrays import strings
+from wsdgpu.core.schemas import RANKED_SENSES, RECORDS, SENTENCE, SUPERSENSE_PROBABILITY, WORDNET_COLUMNS
 from wsdgpu.formats.keys import write_answers
+from wsdgpu.formats.writers.joining import all_rows, constant, join, replaced
 from wsdgpu.formats.writers.json_text import json_lines, json_values
 from wsdgpu.formats.writers.outputs import Kind
 from wsdgpu.formats.writers.parquet import write_parquet
 from wsdgpu.formats.writers.xlsx import workbook_columns, write_xlsx
 
 ANSWER_ENDINGS = (".ans", ".key")  # their tables have an `item` column too
-OWN_COLUMNS = (*RECORDS.names, *WORDNET_COLUMNS, RANKED_SENSES.name, SENTENCE.name)
+OWN_COLUMNS = (*RECORDS.names, *WORDNET_COLUMNS, SUPERSENSE_PROBABILITY.name, RANKED_SENSES.name, SENTENCE.name)
 FIRST_COLUMNS = ["doc", "start", "end", "text", "lemma"]  # of the records of every release
 # What a spreadsheet would run: anything after =, or after a sign or @ unless the cell is a plain number.
 FORMULA = r"^(\s*(?:=|[-+@][0-9.]*[^0-9.]))"
+CONLLU_MARK = b"# generator = wsdgpu\n"
 ENCODED_ROWS = 1 << 16
 SAMPLE_BYTES = 1 << 20  # of a file of JSON Lines, in which to look for a column of the user's own
 
@@ -47,6 +51,20 @@ def write_csv(file: BinaryIO, schema: pa.Schema, tables: Iterable[pa.Table], spr
         file.write(lines)
 
 
+def write_tsv(file: BinaryIO, schema: pa.Schema, tables: Iterable[pa.Table], spread: Callable = map) -> None:
+    """Like `write_csv`, with tabs between the cells and no quotes. Tabs and line ends in a cell become spaces."""
+    header = pa.table([strings([name]) for name in schema.names], schema.names)
+    for lines in spread(_tsv_lines, chain([header], filter(len, tables))):
+        file.write(lines)
+
+
+def write_conllu(file: BinaryIO, schema: pa.Schema, tables: Iterable[pa.Table], spread: Callable = map) -> None:
+    """Write tables whose one column holds lines of CoNLL-U, after a comment by which the file is known as ours."""
+    file.write(CONLLU_MARK)
+    for table in filter(len, tables):
+        file.write(all_rows(table.column(0).combine_chunks()))
+
+
 def write_workbook(file: BinaryIO, schema: pa.Schema, tables: Iterable[pa.Table], spread: Callable = map) -> None:
     """Write an Excel workbook, with as many sheets as the rows need."""
     write_xlsx(file, schema.names, spread(_flat, tables))
@@ -61,11 +79,24 @@ def write_answer_lines(
         write_answers(file, items, ids, senses, with_item=with_item)
 
 
-def _csv_lines(table: pa.Table) -> pa.Buffer:
+def _spreadsheet_columns(table: pa.Table) -> list[pa.ChunkedArray]:
     columns = []
     for column in _flat(table).columns:
         is_text = "string" in str(column.type)
         columns.append(pc.replace_substring_regex(column, FORMULA, r"'\1") if is_text else column)
+    return columns
+
+
+def _tsv_lines(table: pa.Table) -> pa.Buffer:
+    cells = []
+    for column in _spreadsheet_columns(table):
+        text = column.combine_chunks().cast(pa.large_string()).fill_null(constant(""))
+        cells.append(replaced(text, dict.fromkeys("\t\r\n", " ")))
+    return all_rows(join(pc.binary_join_element_wise(*cells, constant("\t")), "\n"))
+
+
+def _csv_lines(table: pa.Table) -> pa.Buffer:
+    columns = _spreadsheet_columns(table)
     lines = pa.BufferOutputStream()
     pyarrow.csv.write_csv(pa.table(columns, table.column_names), lines, pyarrow.csv.WriteOptions(include_header=False))
     return lines.getvalue()
@@ -97,6 +128,14 @@ def _csv_columns(file: BinaryIO) -> list[str]:
     return next(csv.reader([header.decode()])) if header.startswith(b'"doc",') else []
 
 
+def _tsv_columns(file: BinaryIO) -> list[str]:
+    return file.readline(SAMPLE_BYTES).decode().removesuffix("\n").split("\t")
+
+
+def _conllu_columns(file: BinaryIO) -> list[str]:
+    return RECORDS.names if file.read(len(CONLLU_MARK)) == CONLLU_MARK else []
+
+
 def _holds_answers(file: BinaryIO, fields: int) -> bool:
     line_pattern = re.compile(rb" ".join([rb"[^\s\0]+"] * fields) + rb"\n")
     return all(map(line_pattern.fullmatch, iter(partial(file.readline, SAMPLE_BYTES), b"")))
@@ -114,6 +153,8 @@ FORMATS = {
     ".parquet": RecordFormat(write_parquet, _parquet_columns),
     ".jsonl": RecordFormat(write_jsonl, _jsonl_columns),
     ".csv": RecordFormat(write_csv, _csv_columns),
+    ".tsv": RecordFormat(write_tsv, _tsv_columns),
+    ".conllu": RecordFormat(write_conllu, _conllu_columns),
     ".xlsx": RecordFormat(write_workbook, workbook_columns),
     ".ans": RecordFormat(partial(write_answer_lines, with_item=True), answer_fields=3),
     ".key": RecordFormat(partial(write_answer_lines, with_item=False), answer_fields=2),

@@ -1,0 +1,1 @@
+"""Training the finder, which decides where WordNet's words stand in raw text."""
