@@ -172,7 +172,7 @@ class _Sampler:
 
 
 class _Reservoir:
-    """Keeps the occurrences of each word that have the lowest priorities, and about as many others at most.
+    """Keeps the occurrences of each word that have the lowest priorities, and at most about twice as many others.
 
     The samples' rows are numbered through, in the order in which they came.
     """
@@ -196,7 +196,7 @@ class _Reservoir:
         if self._rows - self._ranked_rows <= max(len(self._winners) // 4, self._size):
             return False
         self._rank()
-        if self._rows > 2 * len(self._winners):
+        if self._rows > 3 * len(self._winners):
             self._drop_losers()
         return True
 

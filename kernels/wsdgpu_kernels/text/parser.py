@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from wsdgpu_kernels.core.hashing import mix
 from wsdgpu_kernels.kernel import I32, I64, U8, I64x2, int64, per_warp, uint64
-from wsdgpu_kernels.primitives import local_packs, pack_size
+from wsdgpu_kernels.primitives import local_packs, pack_size, prefetch_run
 from wsdgpu_kernels.text.annotated import Tokens
 from wsdgpu_kernels.text.classifier import Sentences, begin_lane, classify, is_deciding, within
 
@@ -27,6 +27,14 @@ class Forest(NamedTuple):
     outer_right: I32
     relations: I32  # a bit for each relation among its children
     marker: I64  # the word of its leftmost child
+
+
+def fetch_ahead(tokens: Tokens, forest: Forest, start: int, stop: int) -> None:
+    """Start fetching the rows of a sentence."""
+    prefetch_run(tokens.word, start, stop - start)
+    prefetch_run(tokens.lemma, start, stop - start)
+    prefetch_run(tokens.tag, start, stop - start)
+    prefetch_run(forest.below, start, stop - start)
 
 
 def begin_sentence(forest: Forest, start: int, stop: int) -> tuple[int, int]:
@@ -169,6 +177,8 @@ def parse_sentences(
                 missing[turn] = count_wanted(wanted, sentences.start[upcoming], sentences.stop[upcoming])
                 top, ahead = begin_sentence(forest, sentences.start[upcoming], sentences.stop[upcoming])
                 upcoming += lanes
+                if upcoming < last:
+                    fetch_ahead(tokens, forest, sentences.start[upcoming], sentences.stop[upcoming])
             else:
                 continue
             start = sentences.start[uint64(sentence[turn])]

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from wsdgpu_kernels.core.hashing import below, find, mix
 from wsdgpu_kernels.kernel import I32, I64, U8, I32x2, I64x2, int64, per_warp, uint64
-from wsdgpu_kernels.primitives import local_packs, pack_size, prefetch
+from wsdgpu_kernels.primitives import local_packs, pack_size, prefetch, prefetch_run
 from wsdgpu_kernels.text.annotated import Tokens
 from wsdgpu_kernels.text.classifier import Sentences, begin_lane, classify, is_deciding, within
 from wsdgpu_kernels.text.tagset import JJR, JJS, NNPS, NNS, RBR, RBS, TAGS, UNTAGGED, VB, VBP, VBZ
@@ -104,10 +104,15 @@ def lemma_of(lexicon: Lexicon, entry: int, tag: int, word: int) -> int:
     return word ^ (word ^ known) & -int64(lemma != 0)
 
 
-def look_up(tokens: Tokens, lexicon: Lexicon, start: int, stop: int, lookups: Lookups) -> int:
-    """Find some tokens in the lexicon, which settles the tags of many. Return the first that is still untagged."""
+def fetch_ahead(tokens: Tokens, lexicon: Lexicon, start: int, stop: int) -> None:
+    """Start fetching what `look_up` and the features will read of some tokens."""
     for at in range(uint64(start), uint64(stop)):
         prefetch(lexicon.slots, below(tokens.word[at], len(lexicon.slots)))
+    prefetch_run(tokens.affixes, start, stop - start)
+
+
+def look_up(tokens: Tokens, lexicon: Lexicon, start: int, stop: int, lookups: Lookups) -> int:
+    """Find some tokens in the lexicon, which settles the tags of many. Return the first that is still untagged."""
     for at in range(uint64(start), uint64(stop)):
         lookups.entry[at] = max(find(lexicon.slots, 0, len(lexicon.slots), tokens.word[at]), 0)
         prefetch(lexicon.entries, int64(lookups.entry[at]) * lexicon.entries.shape[1])
@@ -116,6 +121,8 @@ def look_up(tokens: Tokens, lexicon: Lexicon, start: int, stop: int, lookups: Lo
         at = uint64(token)
         entry = uint64(lookups.entry[at])
         lookups.word_class[at] = lexicon.entries[entry, WORD_CLASS]
+        likely_lemma = max(lexicon.entries[entry, NOUN_LEMMA], abs(lexicon.entries[entry, VERB_LEMMA]))
+        prefetch(lexicon.word, int64(likely_lemma))
         # A capital may make any word a name.
         is_settled = (tokens.tag[at] == UNTAGGED) & (tokens.shape[at] & KIND != UPPER)
         tag = tokens.tag[at] + lexicon.entries[entry, ONLY_TAG] * int64(is_settled)
@@ -165,6 +172,8 @@ def tag_sentences(
                 seen_stop = min(until[upcoming] + LOOKAHEAD, sentences.stop[upcoming])
                 at = look_up(tokens, lexicon, sentences.start[upcoming], seen_stop, lookups)
                 upcoming += lanes
+                if upcoming < last:
+                    fetch_ahead(tokens, lexicon, sentences.start[upcoming], until[upcoming])
             else:
                 continue
             own = uint64(sentence[turn])
