@@ -24,8 +24,8 @@ from wsdgpu.training.built_in_hints import HINT_COLUMNS, BuiltInHints
 from wsdgpu.training.filters import Proposals
 
 # With more labels than this, a word gains too little from its pool's graph to be worth the time.
-FEW_LABELS = 60
-# A pool that is smaller than this, or than the labeled data, has too little shape to learn from.
+FEW_LABELS = 80
+# A pool that is smaller than this, or than half the labeled data, has too little shape to learn from.
 LEAST_POOL = 20
 
 
@@ -49,11 +49,12 @@ class Topics(NamedTuple):
     senses: Array  # [sense, topic column] on the device, through all the words; zeros for a sense with no description
     is_defined: np.ndarray  # [word] whether a table of senses has it
     hints: Array  # [row, HINT_COLUMNS] on the device; zeros unless its word is defined or has few labels
+    encoder_cosines: Array = None  # [row, class] on the device, between a row and a definition, if an encoder gives them
 
 
 def has_few_labels(labeled: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Whether each word's labels are few enough, and its pool large enough, to spread the one over the other."""
-    return (labeled <= FEW_LABELS) & (rows - labeled >= np.maximum(labeled, LEAST_POOL))
+    return (labeled <= FEW_LABELS) & (rows - labeled >= np.maximum(labeled // 2, LEAST_POOL))
 
 
 def labels_of(words: list[Word], labeled: pa.Table, labeled_counts: np.ndarray, pool_sizes: np.ndarray) -> Labels:

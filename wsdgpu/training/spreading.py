@@ -38,6 +38,8 @@ SPREADING_STEPS = 4
 DEFINITION_FACTOR = 3.0
 # The same in the finished expert, for the first two sums of the dense block, which stand in for the topic there.
 EXPERT_DEFINITION_FACTORS = (3.5, 1.75)
+# In distillation, the pool's scores also get this many times the cosine that the encoder gives.
+ENCODER_FACTOR = 2.0
 # On the teacher's scores, to make soft labels.
 SHARPNESS = 4.0
 # The whole pool counts as this many labeled rows, and a pool row as no more than MOST_ROW_WEIGHT.
@@ -101,6 +103,8 @@ class SpreadingTeacher:
         make_fit("svm", teachers, self._settings)(only_jobs(teachers, batch.labeled_rows(every_word), self.is_taught))
         word_of_row = device.put(np.repeat(every_word, labels.rows))
         scores = scores_of(teachers, device.xp.arange(len(word_of_row)), word_of_row)
+        if self._topics.encoder_cosines is not None:
+            scores += ENCODER_FACTOR * self._topics.encoder_cosines
         scores = self._graph.spread(scores, SCORE_SHARE, SPREADING_STEPS)
 
         pool_sizes = (labels.rows - labels.labeled) * self.is_taught

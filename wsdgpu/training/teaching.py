@@ -38,6 +38,8 @@ MOST_TOPIC_SHIFT = 0.3
 SHIFT_ALLOWANCE = 0.8
 # For calibration, a word's definitions are worth about this many labeled rows.
 ROWS_FOR_DEFINITIONS = 25
+# Of the held-out scores of a word with few labels, this much is the teacher's.
+TEACHER_SHARE = 0.5
 
 
 class TeachingData(NamedTuple):
@@ -49,6 +51,7 @@ class TeachingData(NamedTuple):
     pool_weight: float  # what a pool row counts for, beside 1 for a labeled one
     topic_columns: int = 0  # the first of the dense block, if the pool's topics must be like those of the labeled rows
     topics: Topics | None = None  # if there are word vectors
+    teacher_scaling: Scaling | None = None  # of the teacher's dense block, if that is another
 
 
 class SoftLabels(NamedTuple):
@@ -91,8 +94,11 @@ def teach(data: TeachingData, settings: Settings) -> Fitted:
         own_means -= restored
     if spreading:
         # So few labels could not tell whether the pool helps, and on the whole it does.
-        row_is_spread = device.put(np.repeat(is_spread, labels.labeled))
-        scores = device.xp.where(row_is_spread[:, None], spreading.held_out_scores(folds), scores)
+        # The expert learns from the teacher and from the labeled rows, so its scores lie between the two kinds.
+        teacher_share = np.where(is_defined, 1, TEACHER_SHARE * is_spread)
+        row_share = device.put(np.repeat(teacher_share, labels.labeled), np.float32)[:, None]
+        mixed = row_share * spreading.held_out_scores(folds) + (1 - row_share) * scores
+        scores = device.xp.where(row_share > 0, mixed, scores)
         factors = np.where(is_spread, fit_factors(student, folds, scores).factor, factors)
         # Definitions speak of features as they come, and the mean row then serves as a free bias.
         is_centered = device.put(~is_spread)[:, None]

@@ -5,10 +5,13 @@ from collections.abc import Iterable
 import pyarrow as pa
 
 from wsdgpu.core.settings import Settings
+from wsdgpu.core.stopwatch import Stopwatch
 from wsdgpu.features.dense import DenseFeatures
 from wsdgpu.features.vector_blending import blend
 from wsdgpu.learners.batch import Batch
 from wsdgpu.text.pipeline import Pipeline
+from wsdgpu.training.encoded_definitions import definition_cosines
+from wsdgpu.training.groups import Group
 from wsdgpu.training.methods.encoder import WithEncoder
 from wsdgpu.training.standardizing import Scaling
 from wsdgpu.training.teaching import TeachingData
@@ -27,11 +30,19 @@ class Distill(WithEncoder):
             return dense
         return DenseFeatures(pipeline.device, blend(dense.vectors, dense.encoder, pipeline), dense.encoder)
 
+    def featurize(self, pipeline: Pipeline, group: Group, settings: Settings, watch: Stopwatch) -> TeachingData:
+        data = super().featurize(pipeline, group, settings, watch)
+        if not (data.topics and data.teacher_scaling and group.dense.encoder and any(group.descriptions)):
+            return data
+        with watch.stage("features"):
+            cosines = definition_cosines(pipeline, group.dense.encoder, group, data.teacher, data.teacher_scaling)
+        return data._replace(topics=data.topics._replace(encoder_cosines=pipeline.device.put(cosines)))
+
     def teaching_data(self, batch: Batch, scaling: Scaling, dense: DenseFeatures, settings: Settings) -> TeachingData:
         kept = slice(dense.encoder_width, None)
         student = batch.with_dense(batch.whole.dense[:, kept].copy())
         student_scaling = Scaling(scaling.means[:, kept].copy(), scaling.scales[:, kept].copy())
-        return TeachingData(student, batch, student_scaling, settings.teacher_weight)
+        return TeachingData(student, batch, student_scaling, settings.teacher_weight, teacher_scaling=scaling)
 
 
 METHOD = Distill()
