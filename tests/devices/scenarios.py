@@ -3,6 +3,7 @@
 import wsdgpu
 from devices.scenarios_matrices import valued_matrix
 from devices.scenarios_memory import memory_based
+from devices.scenarios_senses import senses
 from devices.scenarios_solvers import solvers
 from devices.scenarios_suggesting import suggesting
 
@@ -53,5 +54,5 @@ def all_words(device, folder):
 
 SCENARIOS = {
     scenario.__name__: scenario
-    for scenario in (bootstrap, solvers, vectors, memory_based, valued_matrix, suggesting, all_words)
+    for scenario in (bootstrap, solvers, vectors, memory_based, valued_matrix, suggesting, senses, all_words)
 }

@@ -23,7 +23,9 @@ FRAMES = (("the ", " ({})"), ("The ", " is {}."))
 SPREAD_FLOOR = 0.1
 
 
-def definition_cosines(pipeline: Pipeline, encoder: Encoder, group: Group, batch: Batch, scaling: Scaling) -> np.ndarray:
+def definition_cosines(
+    pipeline: Pipeline, encoder: Encoder, group: Group, batch: Batch, scaling: Scaling
+) -> np.ndarray:
     """Return [row, class] cosines on the host, which are zero for a word with no definitions.
 
     `batch` has the group's rows with the encoder's columns first, as standardized by `scaling`.

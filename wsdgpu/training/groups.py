@@ -49,7 +49,9 @@ class Topics(NamedTuple):
     senses: Array  # [sense, topic column] on the device, through all the words; zeros for a sense with no description
     is_defined: np.ndarray  # [word] whether a table of senses has it
     hints: Array  # [row, HINT_COLUMNS] on the device; zeros unless its word is defined or has few labels
-    encoder_cosines: Array = None  # [row, class] on the device, between a row and a definition, if an encoder gives them
+    encoder_cosines: Array = (
+        None  # [row, class] on the device, between a row and a definition, if an encoder gives them
+    )
 
 
 def has_few_labels(labeled: np.ndarray, rows: np.ndarray) -> np.ndarray:
