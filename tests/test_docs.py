@@ -20,6 +20,7 @@ PAGES = [
     "docs/inputs.md",
     "docs/inspect.md",
     "docs/suggest.md",
+    "docs/discover.md",
     "docs/all-words.md",
 ]
 
