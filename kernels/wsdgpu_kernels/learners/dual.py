@@ -11,7 +11,7 @@ the rows' dot products. Last, all lanes add the changes to the weights. That is 
 
 from typing import Any, NamedTuple
 
-from wsdgpu_kernels.core.hashing import below, mix
+from wsdgpu_kernels.core.hashing import below, mix, scramble
 from wsdgpu_kernels.core.lanes import team_of
 from wsdgpu_kernels.kernel import F32, I64, float32, int64, per_block, uint64
 from wsdgpu_kernels.learners.linear import ABSENT, ZERO, Matrix, binary_stop, row_scores
@@ -22,7 +22,7 @@ from wsdgpu_kernels.learners.losses import (
     start_distribution,
     svm_dual,
 )
-from wsdgpu_kernels.learners.tiles import TILE_PAIRS, TILE_ROWS, Tiles, coprime_step
+from wsdgpu_kernels.learners.tiles import TILE_PAIRS, TILE_ROWS, Order, Tiles, coprime_step, place_at, shuffled
 from wsdgpu_kernels.primitives import (
     WIDEST_PACK,
     add_to,
@@ -86,6 +86,7 @@ class Step(NamedTuple):
     """What the lanes share about the rows of one step."""
 
     work: F32
+    places: I64  # [TILE_ROWS] in the tiles
     rows: I64  # [TILE_ROWS] of the matrix
     norm: F32  # [TILE_ROWS]
     mass: F32  # [TILE_ROWS]
@@ -123,24 +124,28 @@ def score_rows(
     problem: Problem,
     matrix: Matrix,
     tiles: Tiles,
-    top: int,
+    order: Order,
+    first_turn: int,
     count: int,
     weights: F32,
     duals: F32,
     step: Step,
 ) -> None:
-    """Score the `count` rows from place `top` on, and fetch all else that their updates need."""
+    """Score the `count` rows from `first_turn` on, and fetch all else that their updates need."""
     team, _, offset = team_of(lane, lanes)
     if team >= count:
         return
-    place = top + team
+    place = place_at(order, first_turn + team)
     row = tiles.rows[place]
     if offset == 0:
+        step.places[team] = place
         step.rows[team] = row
         step.norm[team] = tiles.norm[place]
         step.mass[team] = tiles.mass[place]
     for earlier in range(offset, team, WIDEST_PACK):
-        step.products[team * TILE_ROWS + earlier] = tiles.products[place * TILE_ROWS + top % TILE_ROWS + earlier]
+        other = place_at(order, first_turn + earlier)
+        pair = max(place, other) * TILE_ROWS + min(place, other) % TILE_ROWS
+        step.products[team * TILE_ROWS + earlier] = tiles.products[pair]
     for k in range(offset, problem.width, WIDEST_PACK):
         dual = load(duals, problem.first_dual + place * problem.width + k)
         target = load(matrix.targets, matrix.first_target[row] + problem.first_class + k)
@@ -194,7 +199,7 @@ def correct_scores(problem: Problem, step: Step, row: int, classes: Any) -> None
         store(step.work, part_of(problem, row, SCORES) + k, score)
 
 
-def update_duals(lane: int, problem: Problem, step: Step, top: int, count: int, is_new: bool, duals: F32) -> None:
+def update_duals(lane: int, problem: Problem, step: Step, count: int, is_new: bool, duals: F32) -> None:
     """Give each row of a step its best duals in turn, and note which changed. One warp does this."""
     classes = lane * pack_size(), problem.width, warp_size() * pack_size()
     changed = 0
@@ -216,7 +221,7 @@ def update_duals(lane: int, problem: Problem, step: Step, top: int, count: int, 
         for k in range(classes[0], classes[1], classes[2]):
             if is_made:
                 dual = load(step.work, part_of(problem, row, DUALS) + k) + load(step.work, changes + k)
-                store(duals, problem.first_dual + (top + row) * problem.width + k, dual)
+                store(duals, problem.first_dual + step.places[row] * problem.width + k, dual)
             else:
                 store(step.work, changes + k, splat(ZERO))
         if is_made:
@@ -270,25 +275,24 @@ def visit_tile(
     problem: Problem,
     matrix: Matrix,
     tiles: Tiles,
-    places: tuple[int, int],
+    order: Order,
     is_new: bool,
     weights: F32,
     duals: F32,
     step: Step,
 ) -> tuple[int, Any]:
-    """Visit the rows at some places of one tile. Return how many changed, and how far that moved their scores."""
-    start, stop = places
+    """Visit some rows of one tile. Return how many changed, and how far that moved their scores."""
     teams = team_of(lane, lanes)[1]
     rows_that_fit = (len(step.work) // problem.width - NEWTON_PARTS) // ROW_PARTS
     step_rows = min(teams, max(rows_that_fit, 1))
     updates = 0
     moved = ZERO
-    for top in range(start, stop, step_rows):
-        count = min(step_rows, max(stop - top, 1))
-        score_rows(lane, lanes, problem, matrix, tiles, top, count, weights, duals, step)
+    for first_turn in range(0, order.count, step_rows):
+        count = min(step_rows, max(order.count - first_turn, 1))
+        score_rows(lane, lanes, problem, matrix, tiles, order, first_turn, count, weights, duals, step)
         sync()
         if lane < warp_size():
-            update_duals(lane, problem, step, top, count, is_new, duals)
+            update_duals(lane, problem, step, count, is_new, duals)
         sync()
         changed = int64(step.outcome[CHANGED_ROWS])
         updates += changed
@@ -333,6 +337,7 @@ def fit(
         NEGLIGIBLE * problems.tolerance[number],
     )
     work = shared_array(SHARED_WORK, float32)
+    places = shared_array(TILE_ROWS, int64)
     rows = shared_array(TILE_ROWS, int64)
     norm = shared_array(TILE_ROWS, float32)
     mass = shared_array(TILE_ROWS, float32)
@@ -342,7 +347,7 @@ def fit(
     least_work = (NEWTON_PARTS + ROW_PARTS) * width
     if least_work > SHARED_WORK:
         work = duals[problems.first_dual[number] - least_work : problems.first_dual[number]]
-    step = Step(work, rows, norm, mass, products, changed, outcome)
+    step = Step(work, places, rows, norm, mass, products, changed, outcome)
 
     visits = updates = 0
     unsettled = problems.unsettled[number]
@@ -359,8 +364,8 @@ def fit(
             for _ in range(tile_count):
                 tile = (tile + stride) % tile_count
                 top = (first_tile + tile) * TILE_ROWS
-                places = max(top, first), min(top + TILE_ROWS, stop)
-                changed, moved = visit_tile(lane, lanes, problem, matrix, tiles, places, is_new, weights, duals, step)
+                order = shuffled(max(top, first), min(top + TILE_ROWS, stop), scramble(sweep, tile))
+                changed, moved = visit_tile(lane, lanes, problem, matrix, tiles, order, is_new, weights, duals, step)
                 updates += changed
                 unsettled += moved
             visits += stop - first

@@ -1,13 +1,13 @@
 """Laying each classifier's training rows out in tiles, for the solver in `dual.py`.
 
-Rows are shuffled once, when they join. After that only whole tiles change their order, so what is known about the
-pairs of rows in a tile serves every pass and every later fit.
+Rows are dealt to tiles at random, once, when they join. Each pass shuffles the tiles and the rows within each, so the
+dot products of a tile's rows serve every pass and every later fit.
 """
 
 from typing import Any, NamedTuple
 
 from wsdgpu_kernels.core.hashing import below, mix
-from wsdgpu_kernels.kernel import F32, I64, int64, per_block, uint64
+from wsdgpu_kernels.kernel import F32, I64, int64, per_block, uint32, uint64
 from wsdgpu_kernels.learners.linear import ZERO, Matrix, Subsets, value_at, value_totals
 from wsdgpu_kernels.primitives import sync, warp_size, warp_sum
 
@@ -30,6 +30,15 @@ class Tiles(NamedTuple):
     products: F32  # [places * TILE_ROWS] the row's dot products with the earlier rows of its tile. Empty on the CPU
 
 
+class Order(NamedTuple):
+    """A shuffled order of the `count` places from `start` on, which all lie in one tile."""
+
+    start: int
+    count: int
+    stride: int
+    shift: int
+
+
 def coprime_step(count: int, key: int) -> int:
     """Return a random step that reaches each of `count` places once. Taking such steps shuffles without any state."""
     step = below(key, count)
@@ -40,6 +49,17 @@ def coprime_step(count: int, key: int) -> int:
         if divisor == 1:
             return step
         step += 1
+
+
+def shuffled(start: int, stop: int, key: int) -> Order:
+    """Return a random order of some places. Rows that always came in the same order would converge slowly."""
+    count = stop - start
+    return Order(start, count, coprime_step(count, key), below(mix(key, 1), count))
+
+
+def place_at(order: Order, turn: int) -> int:
+    """Return the place that comes at some turn."""
+    return order.start + int64(uint32(order.shift + turn * order.stride) % uint32(order.count))
 
 
 @per_block
