@@ -17,6 +17,6 @@ def senses(device, folder):
     (folder / "vectors.txt").write_text(common + "lend 1 0\nmoney 1 0.2\nriver 0 1\nboat 0.1 1\n")
     options = {"vectors": str(folder / "vectors.txt"), "device": device}
     model = wsdgpu.train([SENSES, LABELED], UNLABELED, tolerance=0.01, **options)
-    records = wsdgpu.label("Our bank has money. A mole had a boat.", model, device=device)
+    records = wsdgpu.label("Our bank has money. A mole had a boat.", model, familiarity=True, device=device)
     groups = wsdgpu.discover(UNLABELED, "bank", **options)
     return [model.report, records.to_pylist(), groups["share"].to_pylist()]

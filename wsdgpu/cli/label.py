@@ -55,6 +55,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     records.add_argument(
         "--min-probability", type=float, default=0.0, metavar="P", help="leave out labels below this, from 0 to 1"
     )
+    records.add_argument(
+        "--familiarity", action="store_true", help="add how much each use resembles any sense that --model was taught"
+    )
+    records.add_argument(
+        "--min-familiarity", type=float, default=0.0, metavar="F", help="leave out uses below this, such as 0.5"
+    )
 
     shards = parser.add_argument_group("a folder of shards")
     shards.add_argument(
@@ -76,6 +82,8 @@ def run(arguments: argparse.Namespace) -> int:
         top=arguments.top,
         sentence=arguments.sentence,
         min_probability=arguments.min_probability,
+        familiarity=arguments.familiarity,
+        min_familiarity=arguments.min_familiarity,
         words=arguments.words,
         pos=arguments.pos,
         all_words=arguments.all_words,

@@ -9,14 +9,23 @@ import pyarrow.compute as pc
 from wsdgpu.core.arrays import arrow_numbers, numbers, strings
 from wsdgpu.core.device import Array, Device
 from wsdgpu.core.errors import WsdError
-from wsdgpu.core.schemas import RANKED_SENSES, RECORDS, SENTENCE, SUPERSENSE_PROBABILITY, WORDNET_COLUMNS
+from wsdgpu.core.schemas import (
+    END_IN_SENTENCE,
+    FAMILIARITY,
+    RANKED_SENSES,
+    RECORDS,
+    SENTENCE,
+    START_IN_SENTENCE,
+    SUPERSENSE_PROBABILITY,
+    WORDNET_COLUMNS,
+)
 from wsdgpu.features import sparse
 from wsdgpu.formats.writers.codes import coded, without_unused
 from wsdgpu.labeling.conllu_lines import conllu_lines
 from wsdgpu.labeling.lesk_answers import LeskAnswers
 from wsdgpu.labeling.naming import Mention
 from wsdgpu.labeling.options import USUAL_OPTIONS, LabelOptions
-from wsdgpu.labeling.record_maker import AnswerColumns, Choices, place_columns, sentence_column
+from wsdgpu.labeling.record_maker import AnswerColumns, Choices, null_where_nan, place_columns, sentence_columns
 from wsdgpu.labeling.vocabularies import choose_where, open_vocabulary
 from wsdgpu.lexicon.definitions import Definitions
 from wsdgpu.lexicon.finder import Found
@@ -112,7 +121,9 @@ class Labeler:
             senses = without_unused(columns["sense"].dictionary, numbers(columns["sense"].indices))
             columns["gloss"] = coded(self._definitions(senses.dictionary), numbers(senses.indices))
         if self.options.sentence:
-            columns["sentence"] = sentence_column(self.device, text_batch, occurrences)
+            columns |= sentence_columns(self.device, text_batch, occurrences)
+        if self.options.familiarity and choices.familiarity is not None:
+            columns[FAMILIARITY.name] = null_where_nan(choices.familiarity)
         return pa.table([columns[name] for name in self.schema.names], self.schema.names), rows
 
     def _label_pieces(self, text_batch: TextBatch, pieces: pa.Table, first_row: int) -> Labeled:
@@ -130,7 +141,7 @@ class Labeler:
         words = self._count_words(text_batch, pieces if has_margins else None)
         conllu = None
         if self.with_conllu:
-            likely = np.flatnonzero(choices.probabilities[:, 0] >= self.options.min_probability)
+            likely = np.flatnonzero(self._is_kept(records))
             occurrences = found.occurrences.take(self.device.put(likely))
             shown = records.cast(self.schema).take(arrow_numbers(likely))
             conllu = conllu_lines(self.pipeline, text_batch, pieces, occurrences, shown)
@@ -161,13 +172,22 @@ class Labeler:
             return Labeled(self.schema.empty_table(), self.schema, np.zeros(0, np.int64), 0)
         records = pa.concat_tables(part.coded_records for part in parts)
         rows = np.concatenate([part.rows for part in parts])
-        if self.options.min_probability and len(records):
-            is_likely = numbers(records["probability"]) >= self.options.min_probability
+        if self.options.min_probability or self.options.min_familiarity:
+            is_likely = self._is_kept(records)
             records = records.filter(arrow_numbers(is_likely.view(np.uint8)).cast(pa.bool_()))
             rows = rows[is_likely]
         conllu = [part.conllu for part in parts if part.conllu is not None]
         words = sum(part.words for part in parts)
         return Labeled(records, self.schema, rows, words, pa.concat_tables(conllu) if conllu else None)
+
+    def _is_kept(self, records: pa.Table) -> np.ndarray:
+        """Whether each record is likely enough, and familiar enough if it has a familiarity."""
+        if not len(records):
+            return np.zeros(0, bool)
+        is_kept = numbers(records["probability"]) >= self.options.min_probability
+        if self.options.min_familiarity:
+            is_kept &= numbers(records[FAMILIARITY.name].fill_null(1)) >= self.options.min_familiarity
+        return is_kept
 
     def _count_words(self, text_batch: TextBatch, pieces: pa.Table | None) -> int:
         """Count the tokens that are words. Given `pieces`, count only those that a piece owns."""
@@ -210,10 +230,12 @@ def _record_schema(sense_columns: list[str], options: LabelOptions) -> pa.Schema
     fields += [pa.field(name, pa.string()) for name in WORDNET_COLUMNS if name in sense_columns]
     if options.supersense_probability:
         fields.append(SUPERSENSE_PROBABILITY)
+    if options.familiarity:
+        fields.append(FAMILIARITY)
     if options.top:
         fields.append(RANKED_SENSES)
     if options.sentence:
-        fields.append(SENTENCE)
+        fields += [SENTENCE, START_IN_SENTENCE, END_IN_SENTENCE]
     return pa.schema(fields)
 
 

@@ -30,10 +30,14 @@ class LabelOptions:
     lesk: bool = False  # whether the Lesk annotator answers instances whose word has no expert
     wordnet: str | None = None  # the folder for both
     dictionary: str | None = None  # glosses of the user's own senses, for the Lesk annotator
+    familiarity: bool = False  # whether records say how much they resemble any sense that a trained model was taught
+    min_familiarity: float = 0.0  # less familiar ones are left out; above 0 it turns `familiarity` on
 
     def __post_init__(self) -> None:
         if self.top < 0 or not 0 <= self.min_probability <= 1:
             raise WsdError("the number of ranked senses cannot be negative, and a probability is between 0 and 1")
+        if not 0 <= self.min_familiarity <= 1:
+            raise WsdError("a familiarity is between 0 and 1")
         if (self.encoder or self.head) and not self.accurate:
             raise WsdError("--encoder and --head serve only the accurate model; add --accurate")
         if self.dictionary and not self.lesk:
@@ -41,6 +45,7 @@ class LabelOptions:
         if self.wordnet and self.gloss is False and not self.lesk:
             raise WsdError("--wordnet serves only glosses and --lesk, so it has no effect with --no-gloss")
         pos = set("".join(map(_pos_letters, _listed(self.pos))))
+        object.__setattr__(self, "familiarity", self.familiarity or self.min_familiarity > 0)
         object.__setattr__(self, "words", _listed(self.words))
         object.__setattr__(self, "pos", tuple(sorted(pos)))
 
@@ -54,6 +59,10 @@ class LabelOptions:
             wants_wordnet = self.gloss or (self.wordnet and not self.lesk)
             if wants_wordnet and not self.all_words:
                 raise WsdError("this model's senses are its own, so WordNet serves it only with --all-words or --lesk")
+        elif self.familiarity:
+            raise WsdError(
+                "familiarity is with the senses that you have taught, so it needs a --model that `train` made"
+            )
         elif self.all_words:
             raise WsdError("--all-words adds the built-in model to a --model that `train` made. Give one, or omit it")
         elif self.lesk and not self.dictionary:

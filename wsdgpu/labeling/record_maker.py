@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from wsdgpu.core.arrays import arrow_numbers, flat, offsets_of, strings
 from wsdgpu.core.device import Array, Device
-from wsdgpu.core.schemas import RANKED_SENSES, SUPERSENSE_PROBABILITY
+from wsdgpu.core.schemas import END_IN_SENTENCE, RANKED_SENSES, SENTENCE, START_IN_SENTENCE, SUPERSENSE_PROBABILITY
 from wsdgpu.formats.writers.codes import coded, without_unused
 from wsdgpu.text.excerpts import text_between
 from wsdgpu.text.tokenizer import TextBatch, characters_before
@@ -30,12 +30,14 @@ class Choices(NamedTuple):
     senses: np.ndarray  # each a place among its word's senses; ranks past the word's last sense mean nothing
     probabilities: np.ndarray
     supersense_probability: np.ndarray | None = None  # [occurrences], if it was asked for; NaN where there is none
+    familiarity: np.ndarray | None = None  # likewise
 
     @classmethod
     def none(cls, count: int, ranks: int) -> "Choices":
         """The choices of `count` occurrences that have no answer yet."""
         senses = np.zeros((count, ranks), np.int64)
-        return cls(senses, np.zeros((count, ranks), np.float32), np.full(count, np.nan, np.float32))
+        unknown = np.full(count, np.nan, np.float32)
+        return cls(senses, np.zeros((count, ranks), np.float32), unknown, unknown.copy())
 
     @classmethod
     def likeliest(cls, device: Device, probabilities: Array, ranks: int) -> "Choices":
@@ -55,6 +57,8 @@ class Choices(NamedTuple):
         self.probabilities[rows, :ranks] = found.probabilities
         if self.supersense_probability is not None and found.supersense_probability is not None:
             self.supersense_probability[rows] = found.supersense_probability
+        if self.familiarity is not None and found.familiarity is not None:
+            self.familiarity[rows] = found.familiarity
 
 
 @dataclass(frozen=True)
@@ -120,9 +124,7 @@ class AnswerColumns:
         for name, values in self._senses.items():
             columns[name] = coded(values, sense)
         if choices.supersense_probability is not None:
-            shares = arrow_numbers(choices.supersense_probability)
-            no_shares = pa.nulls(len(shares), shares.type)
-            columns[SUPERSENSE_PROBABILITY.name] = pc.if_else(pc.is_nan(shares), no_shares, shares)
+            columns[SUPERSENSE_PROBABILITY.name] = null_where_nan(choices.supersense_probability)
         if top:
             columns["ranked"] = self._ranked(word, choices)
         return columns
@@ -168,8 +170,29 @@ def sentence_column(device: Device, text_batch: TextBatch, occurrences: Occurren
     # An occurrence that the input marks may run on into the next sentence.
     stop = np.maximum.reduceat(device.get(occurrences.sentence_stop), first_inside) if len(start) else start
     written = text_between(device, text_batch, device.put(start), device.put(stop - 1))
-    one_line = pc.replace_substring_regex(written, LINE_END, " ")
-    return one_line.cast(pa.string()).take(arrow_numbers(sentence))
+    return _on_one_line(written).cast(pa.string()).take(arrow_numbers(sentence))
+
+
+def sentence_columns(device: Device, text_batch: TextBatch, occurrences: Occurrences) -> dict[str, pa.Array]:
+    """Give each occurrence's sentence, and where in that line the occurrence is."""
+    up_to_end = _on_one_line(text_between(device, text_batch, occurrences.sentence_start, occurrences.last))
+    own = _on_one_line(text_between(device, text_batch, occurrences.first, occurrences.last))
+    end = pc.utf8_length(up_to_end).cast(pa.int64())
+    return {
+        SENTENCE.name: sentence_column(device, text_batch, occurrences),
+        START_IN_SENTENCE.name: pc.subtract(end, pc.utf8_length(own)),
+        END_IN_SENTENCE.name: end,
+    }
+
+
+def _on_one_line(texts: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(texts, LINE_END, " ")
+
+
+def null_where_nan(values: np.ndarray) -> pa.Array:
+    """Give floats as a column in which NaN is null."""
+    column = arrow_numbers(values)
+    return pc.if_else(pc.is_nan(column), pa.nulls(len(column), column.type), column)
 
 
 def _with_null(values: pa.Array) -> pa.Array:

@@ -9,6 +9,7 @@ from wsdgpu.core.arrays import strings
 from wsdgpu.core.device import Array, Device
 from wsdgpu.core.errors import WsdError
 from wsdgpu.features import sparse
+from wsdgpu.labeling.corrections import Corrections
 from wsdgpu.labeling.naming import Mention, WordIndex
 from wsdgpu.labeling.options import USUAL_OPTIONS, LabelOptions
 from wsdgpu.labeling.record_maker import EXPERT, FALLBACK, ONLY_SENSE, Choices, Names
@@ -16,6 +17,7 @@ from wsdgpu.lexicon.finder import Finder, Found
 from wsdgpu.lexicon.sense_index import POS
 from wsdgpu.models.all_words import AllWordsModel
 from wsdgpu.models.encoder_head import AccuratePredictor, EncoderHead
+from wsdgpu.models.familiarity import NO_PROTOTYPES, Familiarity
 from wsdgpu.models.predictors import make_predictor
 from wsdgpu.models.shared_experts import SharedPredictor
 from wsdgpu.models.synset_ids import synset_ids
@@ -58,14 +60,18 @@ def open_vocabulary(model: Model | AllWordsModel, device: Device, options: Label
     """Put a model on a device. With `all_words`, the built-in model takes the words that a trained model lacks."""
     if not isinstance(model, Model):
         return WordNetWords(model, device, options)
-    own = TrainedWords(model, device)
+    own = TrainedWords(model, device, with_familiarity=options.familiarity)
     return Layered(own, WordNetWords(AllWordsModel.built_in(), device, options)) if options.all_words else own
 
 
 class TrainedWords:
-    """The vocabulary of a model that `train` made."""
+    """The vocabulary of a model that `train` made. Raises WsdError if it is to give a familiarity and cannot."""
 
-    def __init__(self, model: Model, device: Device) -> None:
+    def __init__(self, model: Model, device: Device, *, with_familiarity: bool = False) -> None:
+        if with_familiarity and not model.prototypes:
+            raise WsdError(NO_PROTOTYPES)
+        self.model = model
+        self._with_familiarity = with_familiarity
         self.pipeline = Pipeline(model.pipeline, device)
         self._words = model.words
         self._matcher = Matcher(self.pipeline, model.words)
@@ -97,8 +103,22 @@ class TrainedWords:
         return np.array([self._index.find(*mention) for mention in mentions], np.int64)
 
     def choose(self, found: Found, ranks: int) -> Choices:
-        probabilities = self._predictor(found.text_batch, found.occurrences, found.word)
-        return Choices.likeliest(self.pipeline.device, probabilities, ranks)
+        choices = Choices.likeliest(self.pipeline.device, self.probabilities(found), ranks)
+        return choices._replace(familiarity=self.familiarity(found)) if self._with_familiarity else choices
+
+    def probabilities(self, found: Found) -> Array:
+        """Give [occurrence, sense] probabilities on the device."""
+        return self._predictor(found.text_batch, found.occurrences, found.word)
+
+    def familiarity(self, found: Found) -> np.ndarray:
+        """Give each occurrence's familiarity on the host. The model must have prototypes."""
+        return self.pipeline.device.get(self._familiarity(found.text_batch, found.occurrences, found.word))
+
+    @cached_property
+    def _familiarity(self) -> Familiarity:
+        model = self.model
+        assert model.prototypes and model.vectors
+        return Familiarity(self.pipeline.device, model.prototypes, model.vectors, model.sense_counts)
 
     @cached_property
     def _index(self) -> WordIndex:
@@ -110,7 +130,7 @@ class WordNetWords:
 
     def __init__(self, model: AllWordsModel, device: Device, options: LabelOptions = USUAL_OPTIONS) -> None:
         index = model.index
-        self._index = index
+        self.index = index
         self.pipeline = Pipeline(model.pipeline, device)
         self.finder = Finder(self.pipeline, index)
         self._predictor: SharedPredictor
@@ -149,17 +169,17 @@ class WordNetWords:
         lemmas = []
         for mention, own_pos in zip(mentions, pos, strict=True):
             lemmas.append(normalize_word(mention.lemma or morphology().lemma(normalize_word(mention.form), own_pos)))
-        words = self._index.words_named(strings(lemmas))
+        words = self.index.words_named(strings(lemmas))
         # A lemma that WordNet lacks may be an inflected form.
         unknown = np.flatnonzero((words == NO_WORD).all(axis=1)).tolist()
         if unknown:
             base_forms = strings(normalize_word(morphology().lemma(lemmas[row], pos[row])) for row in unknown)
-            words[unknown] = self._index.words_named(base_forms)
+            words[unknown] = self.index.words_named(base_forms)
 
         is_own_pos = np.array([POS.find(own_pos) for own_pos in pos])[:, None] == np.arange(len(POS))
         may_change_pos = np.array([mention.pos is None for mention in mentions])[:, None]
         is_possible = (words != NO_WORD) & (is_own_pos | may_change_pos)
-        preference = np.where(is_own_pos, np.inf, self._index.frequency[words])
+        preference = np.where(is_own_pos, np.inf, self.index.frequency[words])
         best = np.where(is_possible, preference, -np.inf).argmax(axis=1)
         return np.where(is_possible.any(axis=1), words[np.arange(len(words)), best], NO_WORD)
 
@@ -180,6 +200,11 @@ class WordNetWords:
             return choices
         return choices._replace(supersense_probability=self._supersense_shares(found.word, prediction) * confidence)
 
+    def probabilities(self, found: Found) -> Array:
+        """Give [occurrence, sense] probabilities on the device, given that each occurrence is of its word."""
+        arguments = found.text_batch, found.occurrences, found.word
+        return self._predictor.predict(*arguments, all_senses=True, allowed=found.senses).probabilities
+
     def _supersense_shares(self, word: Array, prediction: Prediction) -> np.ndarray:
         """The probability of all the senses that have the chosen sense's supersense."""
         device = self.pipeline.device
@@ -192,16 +217,27 @@ class WordNetWords:
 
 
 class Layered:
-    """The trained model's words come first, and WordNet's phrases make way for them."""
+    """The trained model's words come first, and WordNet's phrases make way for them.
+
+    A trained word that only corrects one of WordNet's does not come first. Such pairs are numbered after all others.
+    """
 
     def __init__(self, own: TrainedWords, rest: WordNetWords) -> None:
         if own.pipeline.name != rest.pipeline.name:
             raise WsdError(f"only a model of English can stand before the built-in one, not one of {own.pipeline.name}")
         self.pipeline = own.pipeline
-        self.names = own.names.followed_by(rest.names)
+        self._corrections = Corrections(own.model, rest.index, rest.names)
+        self.names = own.names.followed_by(rest.names).followed_by(self._corrections.names)
         self._own = own
         self._rest = rest
         self._own_count = len(own.names.lemmas)
+        self._first_pair = self._own_count + len(rest.names.lemmas)
+        # The number under which each word is labeled, and last that of NO_WORD. Of several pairs the first counts.
+        self._labeled_as = np.append(np.arange(self._first_pair), NO_WORD)
+        pairs = self._first_pair + np.arange(len(self._corrections))[::-1]
+        self._labeled_as[self._corrections.own_word[::-1]] = pairs
+        self._labeled_as[self._own_count + self._corrections.wordnet_word[::-1]] = pairs
+        self._labeled_as_on_device = self.pipeline.device.put(self._labeled_as)
 
     def find(self, text_batch: TextBatch, is_wanted: Array = None) -> Found:
         device = self.pipeline.device
@@ -210,13 +246,20 @@ class Layered:
         # The trained model reads the tokens as it learned them, and the built-in one reads them mended.
         mended = self._rest.finder.mend(text_batch, kept=_tokens_in(device, text_batch, own.occurrences))
         own_occurrences = _same_occurrences(device, own.occurrences, text_batch, mended)
-        rest_is_wanted = None if is_wanted is None else is_wanted[self._own_count :]
-        rest = self._rest.finder.read(mended, _tokens_in(device, mended, own_occurrences), rest_is_wanted)
+        rest_is_wanted = None if is_wanted is None else is_wanted[self._own_count : self._first_pair]
+        comes_first = self._labeled_as_on_device[own.word] == own.word
+        taken = _tokens_in(device, mended, own_occurrences.take(comes_first))
+        rest = self._rest.finder.read(mended, taken, rest_is_wanted)
+        if len(self._corrections):
+            # The occurrences of a correcting word stay only where the built-in model has found nothing.
+            is_free = _tokens_in(device, mended, rest.occurrences)[own_occurrences.first] == 0
+            own = own.take(is_free)
+            own_occurrences = own_occurrences.take(is_free)
         columns = zip(own_occurrences, rest.occurrences, strict=True)
         both = Found(
             mended,
             Occurrences(*map(xp.concatenate, columns)),
-            xp.concatenate([own.word, self._own_count + rest.word]),
+            self._labeled_as_on_device[xp.concatenate([own.word, self._own_count + rest.word])],
             xp.concatenate([own.confidence, rest.confidence]),
             xp.concatenate([own.senses, rest.senses]),
             unmended=text_batch,
@@ -232,7 +275,7 @@ class Layered:
     def named(self, mentions: list[Mention]) -> np.ndarray:
         own = self._own.named(mentions)
         rest = self._rest.named(mentions)
-        return np.where((own == NO_WORD) & (rest != NO_WORD), self._own_count + rest, own)
+        return self._labeled_as[np.where((own == NO_WORD) & (rest != NO_WORD), self._own_count + rest, own)]
 
     def choose(self, found: Found, ranks: int) -> Choices:
         choices = Choices.none(len(found.word), ranks)
@@ -243,8 +286,22 @@ class Layered:
             own = found._replace(text_batch=found.unmended, occurrences=occurrences)
             self._own.parse(found.unmended, occurrences.take(is_own))
         choose_where(is_own, self._own, own, choices)
-        choose_where(~is_own, self._rest, found._replace(word=found.word - self._own_count), choices)
+        is_pair = found.word >= self._first_pair
+        choose_where(~is_own & ~is_pair, self._rest, found._replace(word=found.word - self._own_count), choices)
+        rows = np.flatnonzero(self.pipeline.device.get(is_pair)) if len(self._corrections) else []
+        if len(rows):
+            choices.fill(np.asarray(rows), self._choose_corrected(found.take(is_pair), ranks))
         return choices
+
+    def _choose_corrected(self, found: Found, ranks: int) -> Choices:
+        device = self.pipeline.device
+        pair = device.get(found.word) - self._first_pair
+        own = found._replace(word=device.put(self._corrections.own_word[pair]))
+        rest = found._replace(word=device.put(self._corrections.wordnet_word[pair]))
+        by_own = device.get(self._own.probabilities(own))
+        by_rest = device.get(self._rest.probabilities(rest))
+        mixed = self._corrections.mix(pair, by_own, by_rest, self._own.familiarity(own))
+        return Choices.likeliest(device, device.put(mixed * device.get(found.confidence)[:, None]), ranks)
 
 
 def choose_where(is_chosen: Array, vocabulary: Vocabulary, found: Found, out: Choices) -> None:

@@ -101,7 +101,7 @@ def _warn_of_single_senses(words: list[Word]) -> None:
     if names:
         log.warning(
             "Only one sense is labeled or defined for %s. Every occurrence will get that sense, marked only-sense; "
-            "add another sense to tell them apart",
+            "add another sense to tell them apart, or label with --all-words to keep WordNet's others",
             some_of(names),
         )
 

@@ -18,7 +18,16 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from wsdgpu.core.arrays import strings
-from wsdgpu.core.schemas import RANKED_SENSES, RECORDS, SENTENCE, SUPERSENSE_PROBABILITY, WORDNET_COLUMNS
+from wsdgpu.core.schemas import (
+    END_IN_SENTENCE,
+    FAMILIARITY,
+    RANKED_SENSES,
+    RECORDS,
+    SENTENCE,
+    START_IN_SENTENCE,
+    SUPERSENSE_PROBABILITY,
+    WORDNET_COLUMNS,
+)
 from wsdgpu.formats.keys import write_answers
 from wsdgpu.formats.writers.joining import all_rows, constant, join, replaced
 from wsdgpu.formats.writers.json_text import json_lines, json_values
@@ -27,7 +36,16 @@ from wsdgpu.formats.writers.parquet import write_parquet
 from wsdgpu.formats.writers.xlsx import workbook_columns, write_xlsx
 
 ANSWER_ENDINGS = (".ans", ".key")  # their tables have an `item` column too
-OWN_COLUMNS = (*RECORDS.names, *WORDNET_COLUMNS, SUPERSENSE_PROBABILITY.name, RANKED_SENSES.name, SENTENCE.name)
+OWN_COLUMNS = (
+    *RECORDS.names,
+    *WORDNET_COLUMNS,
+    SUPERSENSE_PROBABILITY.name,
+    FAMILIARITY.name,
+    RANKED_SENSES.name,
+    SENTENCE.name,
+    START_IN_SENTENCE.name,
+    END_IN_SENTENCE.name,
+)
 FIRST_COLUMNS = ["doc", "start", "end", "text", "lemma"]  # of the records of every release
 # What a spreadsheet would run: anything after =, or after a sign or @ unless the cell is a plain number.
 FORMULA = r"^(\s*(?:=|[-+@][0-9.]*[^0-9.]))"

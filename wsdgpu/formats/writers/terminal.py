@@ -13,7 +13,7 @@ MEASURED_ROWS = 500
 WIDEST = 48
 LEAST_LAST_WIDTH = 24
 GAP = "  "
-HIDDEN = ("doc", "end")
+HIDDEN = ("doc", "end", "start_in_sentence", "end_in_sentence")
 LONG = ("gloss", "sentence")  # These come last.
 DISPENSABLE = ("supersense", "start")  # on a narrow terminal, in this order
 
