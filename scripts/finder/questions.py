@@ -11,14 +11,12 @@ from wsdgpu_kernels.lexicon.choosing import sentence_at
 from wsdgpu_kernels.lexicon.letter_case import CASE, LOWER_CASE
 from wsdgpu_kernels.lexicon.lexemes import (
     COMMON_CASES,
-    MOST_PHRASES,
     PERSON,
     Marks,
     look_up,
-    phrases_at,
     trait,
-    unpacked_phrase,
 )
+from wsdgpu_kernels.lexicon.phrases import MOST_PHRASES, phrases_at, unpacked_phrase
 from wsdgpu_kernels.lexicon.readings import (
     FORM_QUESTION,
     MOST_FEATURES,

@@ -103,4 +103,4 @@ def sentences_of(device: Device, text_batch: TextBatch) -> choosing.Sentences:
 
 def new_marks(device: Device, tokens: int) -> lexemes.Marks:
     """Return room for what the kernels find out about a number of tokens."""
-    return lexemes.Marks(device.xp.empty(tokens, np.int32), *device.xp.empty((3, tokens), np.uint8))
+    return lexemes.Marks(device.xp.empty(tokens, np.int32), *device.xp.empty((4, tokens), np.uint8))

@@ -24,6 +24,7 @@ from wsdgpu_kernels.lexicon.lexemes import (
     NOUN_BASE,
     TRAITS,
     UNKNOWN_ROW,
+    VERB_BASE,
     Lexemes,
     cases_among,
     follower_bit,
@@ -134,6 +135,8 @@ def _add_base_forms(entries: np.ndarray, form_rows: np.ndarray, index: SenseInde
         is_inflected = lengths[base] >= shortest
         entries[form_rows[is_inflected], NOUN_BASE + pos] = form_rows[base[is_inflected]]
     entries[UNKNOWN_ROW, NOUN_BASE:] = 0
+    followers = entries[:, CONTINUES].copy()
+    entries[:, CONTINUES] |= followers.take(entries[:, NOUN_BASE]) | followers.take(entries[:, VERB_BASE])
     # The lexicon compares every adjective, which makes "forest" the most "fore" and "number" more "numb".
     compared = np.flatnonzero(entries[:, ADJECTIVE_BASE])
     frequency = np.append(index.frequency, 0)

@@ -9,7 +9,6 @@ from wsdgpu_kernels.lexicon.letter_case import ANY_CASE, CASE, LOWER_CASE
 from wsdgpu_kernels.lexicon.lexemes import (
     CAPITAL_SHARE,
     COMMON_CASES,
-    MOST_PHRASES,
     NAMES,
     NOTHING,
     NOUN,
@@ -19,17 +18,15 @@ from wsdgpu_kernels.lexicon.lexemes import (
     READINGS,
     Lexemes,
     Marks,
-    Phrase,
     base_row,
     kinds_at,
     kinds_for,
     look_up,
-    phrases_at,
     pos_of_reading,
     pos_of_tag,
     trait,
-    unpacked_phrase,
 )
+from wsdgpu_kernels.lexicon.phrases import MOST_PHRASES, Phrase, phrases_at, unpacked_phrase
 from wsdgpu_kernels.lexicon.readings import (
     FORM_QUESTION,
     MOST_FEATURES,

@@ -1,4 +1,4 @@
-"""The table of WordNet's spellings, and the words and phrases that it offers at each token of a sentence."""
+"""The table of WordNet's spellings, and the words that it offers at each token of a sentence."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,6 @@ from wsdgpu_kernels.kernel import I32, I64, U8, I8x2, I32x2, int64, uint64
 from wsdgpu_kernels.lexicon.letter_case import (
     ALL_CAPITALS,
     ANY_CASE,
-    CAPITALIZED,
     CASE,
     HEADING,
     IS_HYPHEN,
@@ -27,7 +26,6 @@ from wsdgpu_kernels.lexicon.letter_case import (
 from wsdgpu_kernels.primitives import prefetch
 from wsdgpu_kernels.text.annotated import Tokens
 from wsdgpu_kernels.text.tagset import ADVERB as ADVERB_RELATION
-from wsdgpu_kernels.text.tagset import CASE as CASE_RELATION
 from wsdgpu_kernels.text.tagset import IN, JJ, NN, PARTICLE, RB, TAGS, VB
 from wsdgpu_kernels.text.tokens import CAPITALS, DIGIT, HAS_LOWER, KIND, UPPER
 
@@ -42,7 +40,7 @@ NAMES = 1 << PERSON | 1 << PLACE | 1 << OTHER_NAME
 PROMINENT_SHIFT = 16
 
 # After a column for each part of speech, an entry has the rows of its base forms, and a bit for each word that
-# follows it in a longer spelling; see `follower_bit`.
+# follows it or a base form in a longer spelling; see `follower_bit`.
 NOUN_BASE, VERB_BASE, ADJECTIVE_BASE, CONTINUES = range(4, 8)
 UNKNOWN_ROW = 0
 FOLLOWER_SHIFT = 40
@@ -64,8 +62,7 @@ TRAITS = 11
 # form's, and last the cases of the names that it spells.
 COMMON_CASES, NAME_CASES = TRAITS, TRAITS + 4
 
-MOST_PHRASES = 6
-PARTICLE_REACH = 6
+PARTICLE_RELATIONS = 1 << PARTICLE | 1 << ADVERB_RELATION
 COLON = ord(":")
 OPENING_QUOTE = TAGS.index("``")
 
@@ -92,16 +89,7 @@ class Marks(NamedTuple):
     style: U8  # see `letter_case`
     cases: U8  # the set of WordNet's cases that it may stand for
     readings: U8  # the set of those that it may have
-
-
-class Phrase(NamedTuple):
-    """An entry of several tokens that may be meant."""
-
-    row: int
-    last: int  # token
-    readings: int
-    cases: int
-    is_split: bool  # whether other tokens stand between its two, as in "gave it up"
+    may_begin_phrase: U8  # 0 for most tokens, at which no phrase needs to be looked for
 
 
 def row_of(lexemes: Lexemes, key: int) -> int:
@@ -199,6 +187,18 @@ def note_styles(
         is_initial = opens_clause | is_initial & int64(shape & KIND > UPPER)
 
 
+def note_beginnings(tokens: Tokens, lexemes: Lexemes, first: int, stop: int, marks: Marks) -> None:
+    """Mark the tokens that may begin a phrase: with the next token, over a hyphen, or with a distant particle."""
+    for at in range(uint64(first + 1), uint64(stop)):
+        before = at - uint64(1)
+        followers = follower_bit(tokens.word[at]) | follower_bit(tokens.lemma[at])
+        is_followed = int64(lexemes.entries[uint64(marks.row[before]), CONTINUES] & followers != 0)
+        marks.may_begin_phrase[before] |= is_followed | int64(marks.style[at] & IS_HYPHEN != 0)
+        prefetch(lexemes.slots, is_followed * below(mix(tokens.word[before], tokens.word[at]), len(lexemes.slots)))
+        head = uint64(min(max(int64(at) + int64(tokens.head[at]), first), stop - 1))
+        marks.may_begin_phrase[head] |= PARTICLE_RELATIONS >> int64(tokens.relation[at]) & 1
+
+
 def look_up(
     text: U8, start: I32, end: I32, tokens: Tokens, lexemes: Lexemes, first: int, stop: int, marks: Marks
 ) -> None:
@@ -228,6 +228,8 @@ def look_up(
         marks.style[at] = style
         marks.cases[at] = cases
         marks.readings[at] = readings
+        marks.may_begin_phrase[at] = 0
+    note_beginnings(tokens, lexemes, first, stop, marks)
 
 
 def follower_bit(word: int) -> int:
@@ -240,91 +242,3 @@ def longer_row(lexemes: Lexemes, row: int, word: int) -> int:
     if not lexemes.entries[uint64(row), CONTINUES] & follower_bit(word):
         return int64(UNKNOWN_ROW)
     return row_of(lexemes, mix(lexemes.keys[uint64(row)], word))
-
-
-def add_phrase(
-    lexemes: Lexemes, row: int, length: int, style: int, allowed: int, is_split: bool, found: I64, count: int
-) -> int:
-    """Add a row to `found` if it has any of the `allowed` readings in this style. Return the new count."""
-    if row == UNKNOWN_ROW or count == MOST_PHRASES:
-        return count
-    offered = 0
-    for pos in range(PERSON):
-        offered |= cases_among(kinds_at(lexemes, row, pos))
-    cases = fitting_cases(style, int64(lexemes.traits[row, USUAL_CASE]), offered)
-    readings = 0
-    for reading in range(NOTHING):
-        kinds = kinds_at(lexemes, row, pos_of_reading(reading))
-        readings |= int64(kinds & kinds_for(reading, cases) != 0) << reading
-    readings &= allowed
-    found[count] = row << 32 | length << 16 | readings << 8 | cases << 1 | int64(is_split)
-    return count + int64(readings != 0)
-
-
-def unpacked_phrase(packed: int, first: int) -> Phrase:
-    """Return what `add_phrase` noted of a phrase that begins at the token `first`."""
-    length = packed >> 16 & 0xFFFF
-    return Phrase(packed >> 32, first + length - 1, packed >> 8 & 0xFF, packed >> 1 & ANY_CASE, packed & 1 != 0)
-
-
-def distant_particle(tokens: Tokens, verb: int, stop: int) -> int:
-    """Return a token that may be the verb's particle though it does not follow at once, or MISSING."""
-    for at in range(verb + 2, min(verb + PARTICLE_REACH, stop)):
-        relation = tokens.relation[uint64(at)]
-        is_attached = at + int64(tokens.head[uint64(at)]) == verb
-        if is_attached and (relation == PARTICLE or relation == ADVERB_RELATION):
-            return at
-        # In "gave it up for lost" the parser may take the particle for the preposition of what follows.
-        if relation == CASE_RELATION and at + 1 < stop and tokens.relation[at + 1] == CASE_RELATION:
-            return at
-    return int64(MISSING)
-
-
-def phrases_at(lexemes: Lexemes, tokens: Tokens, marks: Marks, first: int, stop: int, found: I64) -> int:
-    """Fill `found` [MOST_PHRASES] with the phrases that begin at a token, the longest last. Return their number.
-
-    A hyphen counts as a space. A verb phrase may inflect its first word, and a noun phrase its first or last.
-    """
-    written = int64(marks.row[uint64(first)])
-    as_verb = base_row(lexemes, written, VERB)
-    as_noun = base_row(lexemes, written, NOUN)
-    style = int64(marks.style[uint64(first)]) & ~(CASE | IS_SHORT | IS_TINY)
-    is_capitalized = marks.style[uint64(first)] & CASE != LOWER_CASE
-    is_verb = pos_of_tag(int64(tokens.tag[uint64(first)])) == VERB
-    # In "a ten-year-old man", "old" belongs to what comes before it.
-    must_hyphenate = first > 0 and marks.style[uint64(first - 1)] & IS_HYPHEN != 0
-    count = 0
-    if is_verb:
-        particle = distant_particle(tokens, first, stop)
-        if particle != MISSING:
-            row = longer_row(lexemes, written if as_verb == UNKNOWN_ROW else as_verb, tokens.word[particle])
-            count = add_phrase(lexemes, row, particle + 1 - first, style, 1 << VERB, True, found, count)
-    at = first + 1
-    while at < stop and written | as_verb | as_noun != UNKNOWN_ROW:
-        if marks.style[uint64(at)] & IS_HYPHEN:
-            at += 1
-        elif must_hyphenate:
-            break
-        word = tokens.word[uint64(at)]
-        singular = base_row(lexemes, int64(marks.row[uint64(at)]), NOUN)
-        as_plural = int64(UNKNOWN_ROW)
-        if singular != UNKNOWN_ROW:
-            as_plural = longer_row(lexemes, written, lexemes.keys[uint64(singular)])
-        written = longer_row(lexemes, written, word)
-        as_verb = longer_row(lexemes, as_verb, word)
-        as_noun = longer_row(lexemes, as_noun, word)
-        if written | as_verb | as_noun | as_plural == UNKNOWN_ROW:
-            break
-        is_capitalized = is_capitalized or marks.style[uint64(at)] & CASE != LOWER_CASE
-        style |= CAPITALIZED * int64(is_capitalized)
-        at += 1
-        # Where WordNet has a noun too, as for "hot dog", only a verb begins the verb.
-        is_noun = not is_verb and written != UNKNOWN_ROW and lexemes.entries[written, NOUN] != MISSING
-        for row, allowed in (
-            (as_plural, 1 << NOUN),
-            (as_noun, 1 << NOUN),
-            (as_verb, 1 << VERB),
-            (written, (PARTS_OF_SPEECH | NAMES) & ~(int64(is_noun) << VERB)),
-        ):
-            count = add_phrase(lexemes, row, at - first, style, allowed, False, found, count)
-    return count

@@ -33,12 +33,12 @@ from wsdgpu_kernels.lexicon.lexemes import (
     USE,
     Lexemes,
     Marks,
-    Phrase,
     base_row,
     kinds_at,
     pos_of_tag,
     trait,
 )
+from wsdgpu_kernels.lexicon.phrases import Phrase
 from wsdgpu_kernels.primitives import exp, load, pack_size, splat, store
 from wsdgpu_kernels.text.annotated import Tokens
 from wsdgpu_kernels.text.tokens import KIND, UPPER
