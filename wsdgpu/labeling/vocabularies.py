@@ -144,7 +144,7 @@ class WordNetWords:
         senses = {"sense": index.keys, "synset": index.synsets, "supersense": index.supersenses}
         if options.synset_ids:
             senses |= synset_ids(index)
-        self._supersense = device.put(index.supersense_numbers) if options.supersense_probability else None
+        self._supersense: Array = device.put(index.supersense_numbers) if options.supersense_probability else None
         self._first_sense = device.put(index.first_sense)
         self.names = Names(
             lemmas=index.lemmas,

@@ -13,6 +13,7 @@ from wsdgpu.core.device import Array
 from wsdgpu.text.tokenizer import TextBatch, Tokenizer
 from wsdgpu_kernels.lexicon import mending
 from wsdgpu_kernels.lexicon.lexemes import Lexemes
+from wsdgpu_kernels.text.annotated import Tokens
 from wsdgpu_kernels.text.spelling import Spellings
 
 # What follows the period in the names of common domains and files. Words such as "in", "it" and "to" are left out, as
@@ -44,7 +45,7 @@ class Mender:
         accented = self._accented_tokens(text_batch)
         if text_batch.has_lemma is not None:
             word = self._respelled(text_batch, text_batch.start, text_batch.end, text_batch.tokens, accented)
-            copies = text_batch.tokens._make(column.copy() for column in text_batch.tokens)
+            copies = Tokens(*(column.copy() for column in text_batch.tokens))
             return replace(text_batch, tokens=copies._replace(word=word))
         is_joined = self._joins(text_batch)
         if kept is not None:
@@ -85,7 +86,9 @@ class Mender:
         token = xp.searchsorted(text_batch.start, places, side="right") - 1
         return token[token >= 0]
 
-    def _respelled(self, text_batch: TextBatch, start: Array, end: Array, spellings: Spellings, chosen: Array) -> Array:
+    def _respelled(
+        self, text_batch: TextBatch, start: Array, end: Array, spellings: Spellings | Tokens, chosen: Array
+    ) -> Array:
         """Return the hashes of tokens, those of some made anew from their plain spelling."""
         chosen = self._device.xp.unique(chosen)
         word = spellings.word.copy()

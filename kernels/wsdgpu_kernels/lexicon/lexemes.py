@@ -1,6 +1,6 @@
 """The table of WordNet's spellings, and the words that it offers at each token of a sentence."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from wsdgpu_kernels.core.hashing import MISSING, below, find, mix
 from wsdgpu_kernels.kernel import I32, I64, U8, I8x2, I32x2, int64, uint64
@@ -125,7 +125,7 @@ def base_row(lexemes: Lexemes, row: int, pos: int) -> int:
     return int64(lexemes.entries[uint64(row), uint64(NOUN_BASE + min(pos, ADJECTIVE))])
 
 
-def cases_among(kinds: int) -> int:
+def cases_among(kinds: Any) -> Any:
     """Return the set of cases that some kinds of sense are spelled in."""
     return (kinds | kinds >> 4 | kinds >> 8 | kinds >> 12) & ANY_CASE
 
@@ -232,7 +232,7 @@ def look_up(
     note_beginnings(tokens, lexemes, first, stop, marks)
 
 
-def follower_bit(word: int) -> int:
+def follower_bit(word: Any) -> Any:
     """Return one of 32 bits for a hashed word. It spares most look-ups of pairs that begin no entry."""
     return 1 << (word >> FOLLOWER_SHIFT & 31)
 

@@ -74,7 +74,8 @@ def probabilities_of_records(folder, model, device, **options):
     texts = [one.text for one in read_tagged([folder / "semcor"])]
     records = wsdgpu.label(texts, model, words="bank,plant", top=2, gloss=False, device=device, **options)
     by_sense = [sorted(row, key=lambda one: one["sense"]) for row in records["ranked"].to_pylist()]
-    return [[one["probability"] for one in row] for row in by_sense]
+    probabilities = np.array([[one["probability"] for one in row] for row in by_sense])
+    return probabilities / probabilities.sum(axis=1, keepdims=True)  # without the finder's doubt
 
 
 @pytest.fixture
