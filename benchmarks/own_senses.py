@@ -80,9 +80,20 @@ def few_labels(data: Coarse, seed: int) -> pa.Table:
     return data.train.take(np.concatenate(rows))
 
 
+def mistakes(data: Coarse) -> pa.Table:
+    """Up to three training sentences of each word that the definitions get wrong."""
+    records = wsdgpu.label(data.train.drop(["sense"]), data.model(data.senses), targets=True, device=data.device)
+    is_wrong = column(records, "sense") != column(data.train, "sense")
+    words = column(data.train, "word")
+    return data.train.take(
+        np.concatenate([np.flatnonzero(is_wrong & (words == word))[:3] for word in np.unique(words)])
+    )
+
+
 def definitions(data: Coarse) -> Iterator[Figure]:
     yield ["Definitions, no raw text", data.accuracy(data.model(data.senses, pool_size=0))]
     yield ["Definitions", data.accuracy(data.model(data.senses))]
+    yield ["Definitions, and three mistakes a word corrected", data.accuracy(data.model([data.senses, mistakes(data)]))]
     yield ["The senses' names alone", data.accuracy(data.model(data.senses.drop(["definition"])))]
 
 

@@ -139,3 +139,8 @@ def test_the_pool_gains_much_where_labels_are_few(cpu, data):
         records = wsdgpu.label(table[350:], wsdgpu.train(labeled, pool, device=cpu), targets=True, device=cpu)
         accuracies.append(np.mean(records["sense"].to_pylist() == truth[350:]))
     assert accuracies[1] > accuracies[0] + 0.05
+
+
+def test_suggestions_for_defined_words_offer_their_senses(cpu, write):
+    table = wsdgpu.suggest(write(SENSES), sample.UNLABELED, count=1, device=cpu)
+    assert table["senses so far"].to_pylist() == ["finance | river", "factory | flora"]

@@ -37,6 +37,11 @@ class Word:
     senses: tuple[str, ...]  # the most frequent in the labeled data first
     forms: dict[str, str]  # the spellings that match, each with the coarse tags under which it does
 
+    @property
+    def given_pos(self) -> str:
+        """The part of speech that the word was named with, as in bank.n, and otherwise nothing."""
+        return self.pos if self.name.endswith(f".{self.pos}") else ""
+
 
 def coarse_tags_of(device: Device, text_batch: TextBatch, occurrences: Occurrences) -> Array:
     """Return the coarse tag of each tagged occurrence, as its place in COARSE_TAGS."""

@@ -76,7 +76,7 @@ def inventory_with_definitions(
     words = list(labeled.words)
     counts = np.diff(labeled.first_example).tolist()
     descriptions: Descriptions = [()] * len(words)
-    place_of = {_key_of(word): at for at, word in enumerate(words)}
+    place_of = {(word.lemma, word.given_pos): at for at, word in enumerate(words)}
     for (lemma, pos), own in by_word.items():
         at = place_of.get((lemma, pos))
         if at is None and (lemma.swapcase(), pos) not in by_word:
@@ -94,11 +94,6 @@ def inventory_with_definitions(
     order = sorted(range(len(words)), key=lambda at: words[at].name)
     inventory = Inventory([words[at] for at in order], labeled.examples, offsets_of([counts[at] for at in order]))
     return inventory, [descriptions[at] for at in order]
-
-
-def _key_of(word: Word) -> tuple[str, str]:
-    """A labeled word's lemma, and its part of speech if that was given."""
-    return word.lemma, word.pos if word.name.endswith(f".{word.pos}") else ""
 
 
 def _by_word(definitions: Sequence[Definition]) -> dict[tuple[str, str], dict[str, Definition]]:

@@ -20,6 +20,7 @@ from wsdgpu.models.familiarity import Prototypes, familiarity_of
 from wsdgpu.training.groups import Topics
 from wsdgpu.training.standardizing import moments
 from wsdgpu_kernels.learners import teaching
+from wsdgpu_kernels.learners.linear import Subsets
 from wsdgpu_kernels.primitives import WIDEST_PACK
 
 # The teacher's features: the dense block times a factor, the topic vector and the built-in model's hints
@@ -28,6 +29,9 @@ DENSE_FACTOR = 2.0
 TOPIC_LENGTH = 18.0
 HINT_LENGTH = 20.0
 BIAS_LENGTH = 10.0
+# Labels beside definitions are often corrections, which are the least typical rows of their senses. A teacher that
+# fitted them all would give their senses to whole clusters of other rows, so it has this low inverse penalty.
+CORRECTED_TEACHER_C = 1e-4
 # The constant slows the solver's last steps, but a teacher has few rows.
 TEACHER_TOLERANCE = 0.005
 # How much a row's neighbors count: in the features of a labeled row, and in each step that spreads the scores.
@@ -45,6 +49,8 @@ SHARPNESS = 4.0
 # The whole pool counts as this many labeled rows, and a pool row as no more than MOST_ROW_WEIGHT.
 POOL_MASS = 8.0
 MOST_ROW_WEIGHT = 0.04
+# Beside definitions and labels it counts this many times as much, so that a correction moves little but its own kind.
+CORRECTED_POOL_FACTOR = 8.0
 # The solver gives up a sense that no row has. This much in each labeled row keeps a sense that is only defined.
 TRACE_OF_EVERY_SENSE = 1e-4
 
@@ -89,7 +95,7 @@ class SpreadingTeacher:
     def held_out_scores(self, folds: Folds) -> Array:
         """Score each labeled row by a teacher that has not seen its label."""
         teachers = self._teachers(folds.word)
-        make_fit("svm", teachers, self._settings)(only_jobs(teachers, folds.training, self.is_taught[folds.word]))
+        self._fit(teachers, folds.training)
         return scores_of(teachers, folds.rows, folds.held_by)
 
     def label_pools(self, prototypes: Prototypes) -> tuple[Array, Array]:
@@ -100,7 +106,7 @@ class SpreadingTeacher:
         every_word = np.arange(len(batch))
         self._keep_defined_senses()
         teachers = self._teachers(every_word)
-        make_fit("svm", teachers, self._settings)(only_jobs(teachers, batch.labeled_rows(every_word), self.is_taught))
+        self._fit(teachers, batch.labeled_rows(every_word))
         word_of_row = device.put(np.repeat(every_word, labels.rows))
         scores = scores_of(teachers, device.xp.arange(len(word_of_row)), word_of_row)
         if self._topics.encoder_cosines is not None:
@@ -110,6 +116,7 @@ class SpreadingTeacher:
         pool_sizes = (labels.rows - labels.labeled) * self.is_taught
         rows, word = device.ranges(device.put(labels.first_row[:-1] + labels.labeled), device.put(pool_sizes))
         row_weights = np.minimum(POOL_MASS / np.maximum(pool_sizes, 1), MOST_ROW_WEIGHT)
+        row_weights *= np.where(self._topics.is_defined & (labels.labeled > 0), CORRECTED_POOL_FACTOR, 1)
         weights = device.put(row_weights, np.float32)[word]
         # A pool from another domain may hold senses that nobody defined. Its rows of those would only mislead.
         known = device.put(prototypes.topics), device.put(offsets_of(labels.senses))
@@ -127,6 +134,13 @@ class SpreadingTeacher:
         size = self._definitions.shape[1]
         for part, factor in enumerate(EXPERT_DEFINITION_FACTORS):
             self._write_definitions(experts, part * size, factor / SUMS[part].square ** 0.5)
+
+    def _fit(self, teachers: Jobs, rows: Subsets) -> None:
+        is_defined = self._topics.is_defined
+        cautious = replace(self._settings, svm_c=CORRECTED_TEACHER_C)
+        for is_chosen, settings in ((self.is_taught & ~is_defined, self._settings), (is_defined, cautious)):
+            if is_chosen.any():
+                make_fit("svm", teachers, settings)(only_jobs(teachers, rows, is_chosen[teachers.word]))
 
     def _teachers(self, word: np.ndarray) -> Jobs:
         """A classifier for each of some words, with the weights that its definitions imply."""

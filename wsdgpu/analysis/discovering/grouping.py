@@ -100,13 +100,12 @@ def _members(topics: np.ndarray, is_grouped: np.ndarray, count: int, random: np.
 def _describe(word: Word, members: list[np.ndarray], sentences: list[Parts]) -> list[UseGroup]:
     near_words = [_near_words(sentence) - set(word.forms) for sentence in sentences]
     overall = Counter(near for words in near_words for near in words)
-    pos = word.pos if word.name.endswith(f".{word.pos}") else ""
     groups = []
     for number, rows in enumerate(members, 1):
         share = len(rows) / len(sentences)
         own = Counter(near for row in rows for near in near_words[row])
         shown = [sentences[row] for row in _shown(rows)]
-        groups.append(UseGroup(word.lemma, pos, number, share, _typical(own, overall, share), shown))
+        groups.append(UseGroup(word.lemma, word.given_pos, number, share, _typical(own, overall, share), shown))
     return groups
 
 

@@ -82,14 +82,14 @@ def suggest(
     settings = Settings(seed=seed, language=language, vectors=vectors, pool_size=pool_size)
     reading = Reading(columns, encoding, on_loss or refuse)
 
-    examples = EXAMPLES.empty_table() if is_nothing(labeled) else reading.labeled(labeled, key)[0]
+    examples, definitions = (EXAMPLES.empty_table(), []) if is_nothing(labeled) else reading.labeled(labeled, key)
     names = [words] if isinstance(words, str) else words
     seconds = core_seconds(examples, reading.text_bytes(unlabeled), settings, len(names))
     device = open_device(device, core_seconds=seconds)
     pipeline = Pipeline(choose_pipeline(examples, language), device)
     if pipeline.name == UNIVERSAL:
         raise WsdError("a table cannot join CoNLL-U with universal tags. Use --language english or --language neutral")
-    inventory = wanted_inventory(pipeline, examples, names)
+    inventory = wanted_inventory(pipeline, examples, names, definitions)
     dense = DenseFeatures(device, choose_vectors(vectors, pipeline, reading.texts(unlabeled, device)))
     earlier = _sentences(pipeline, _earlier_suggestions(labeled, reading))
     excluded = chain(reading.excluded(exclude, device), [earlier])
@@ -104,7 +104,9 @@ def suggest(
 
 def _earlier_suggestions(labeled: Any, reading: Reading) -> pa.Table:
     """Rows that were passed over are not offered again."""
-    sources = [Path(one.location) for one in find_sources(labeled)] if are_paths(labeled) else [to_arrow(labeled)]
+    sources: list[Path | pa.Table] = []
+    for given in labeled if isinstance(labeled, list | tuple) else [labeled]:
+        sources += [Path(one.location) for one in find_sources(given)] if are_paths(given) else [to_arrow(given)]
     tables = [suggested_examples(source, reading.columns, reading.encoding) for source in sources]
     return pa.concat_tables([EXAMPLES.empty_table(), *tables])
 

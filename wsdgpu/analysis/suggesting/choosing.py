@@ -15,6 +15,7 @@ from wsdgpu.core.settings import Settings
 from wsdgpu.learners.batch import Batch
 from wsdgpu.learners.solvers import make_fit
 from wsdgpu.learners.validation import scores_of
+from wsdgpu_kernels.learners.linear import ABSENT
 
 # These three were chosen on the Senseval training sets and the training parts of benchmarks/suggesting.py.
 NOISE = 0.3  # the variance of a label, as a share of a usual row's
@@ -51,7 +52,8 @@ def score_gaps(batch: Batch, settings: Settings) -> Array:
     make_fit("svm", jobs, settings)(batch.labeled_rows(words))
     rows, word = device.ranges(device.put(labels.first_row[:-1]), device.put(labels.rows))
     scores = device.xp.sort(scores_of(jobs, rows, word), axis=1)
-    return (scores[:, -1] - scores[:, -2]) * device.put(labels.senses > 1)[word]
+    # A sense that is only defined has no rows, and so no score.
+    return (scores[:, -1] - scores[:, -2]) * (scores[:, -2] > ABSENT / 2)
 
 
 def _features(batch: Batch, rows: Array) -> Array:

@@ -65,7 +65,7 @@ def _of_span(data: TrainingSet, span: slice, count: int, settings: Settings) -> 
 def _naming(word: Word, labeled: pa.Table) -> tuple[str, str, str]:
     """The word, part of speech and item under which new rows join the labeled ones."""
     if not len(labeled):
-        return word.lemma, word.pos, ""
+        return word.lemma, word.given_pos, ""
     pos = pc.max(labeled["pos"]).as_py() or ""
     item = pc.max(labeled["item"]).as_py() or ""
     return word.lemma, pos, "" if pos else item

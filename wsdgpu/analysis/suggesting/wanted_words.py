@@ -3,23 +3,26 @@
 import re
 from collections.abc import Sequence
 
-import numpy as np
 import pyarrow as pa
 
 from wsdgpu.core.arrays import offsets_of
 from wsdgpu.core.errors import WsdError
-from wsdgpu.text.inventory import Inventory, normalize_word, spellings_of, take_inventory
+from wsdgpu.formats.tables.senses import Definition
+from wsdgpu.text.inventory import Inventory, normalize_word, spellings_of
 from wsdgpu.text.morphology import morphology
 from wsdgpu.text.pipeline import ENGLISH, Pipeline
 from wsdgpu.text.words import COARSE_TAGS, POS_OF_COARSE_TAG, Word
+from wsdgpu.training.definitions import inventory_with_definitions
 
 # A new word has this one sense, since a batch has no room for a word with none.
 NO_SENSES = ("",)
 
 
-def wanted_inventory(pipeline: Pipeline, examples: pa.Table, names: Sequence[str]) -> Inventory:
-    """The named words with their labeled examples, if they have any. With no names, every labeled word."""
-    known = take_inventory(pipeline, examples) if len(examples) else Inventory([], examples, np.zeros(1, np.int64))
+def wanted_inventory(
+    pipeline: Pipeline, examples: pa.Table, names: Sequence[str], definitions: Sequence[Definition] = ()
+) -> Inventory:
+    """The named words with their labeled examples, if they have any. With no names, every known word."""
+    known, _ = inventory_with_definitions(pipeline, examples, definitions)
     if not names:
         return known
     edges = known.first_example
