@@ -157,18 +157,25 @@ def classify_bytes(packed: Any, length: Any) -> tuple[Any, Any, Any, Any]:
     return lower, upper, digits, top_bits ^ (lower | upper | digits)
 
 
-def folded_byte(packed: Any, place: int) -> Any:
-    """One of eight ASCII letters or digits, in lower case. Digits have the bit that does this already."""
-    return int64(packed) >> 8 * place & 0xFF | 0x20
+def byte_at(packed: Any, place: int) -> Any:
+    """One of eight bytes."""
+    return int64(packed) >> 8 * place & 0xFF
 
 
-def absorb_bytes(word: Any, suffix: Any, packed: Any, length: Any) -> tuple[Any, Any]:
-    """Add the first `length` of eight letters or digits to a token's hash and to its suffix."""
+def move_to_end(head: Any, tail: Any, length: Any) -> tuple[Any, Any]:
+    """Move the first `length` of sixteen bytes to their end, with zeros before them. A hash of zeros stays zero."""
+    shift = uint64(8 * (-length & 7))
+    carried = head >> uint64(1) >> (uint64(63) - shift)  # One shift by all 64 bits would be undefined.
+    early = head << shift if length > 8 else uint64(0)
+    late = tail << shift | carried if length > 8 else head << shift
+    return early, late
+
+
+def absorb_bytes(word: Any, packed: Any) -> Any:
+    """Add eight bytes to a token's hash."""
     for place in range(8):
-        part = folded_byte(packed, place)
-        word = absorb(word, part) if place < length else word
-        suffix = suffix << 8 | part if place < length else suffix
-    return word, suffix
+        word = absorb(word, byte_at(packed, place))
+    return word
 
 
 @per_item
@@ -186,9 +193,12 @@ def spell_ascii(token: int, start: I32, end: I32, out: Spellings) -> None:
     head_lower, head_upper, head_digits, head_rest = classify_bytes(head, length)
     tail_lower, tail_upper, tail_digits, tail_rest = classify_bytes(tail, length - 8)
     flags = shape_flags(length > 1, head_lower | tail_lower, head_upper | tail_upper, head_digits | tail_digits)
-    word, suffix = absorb_bytes(int64(0), int64(0), head, length)
-    word, suffix = absorb_bytes(word, suffix, tail, length - 8)
-    first_three = folded_byte(head, 0) << 16 | folded_byte(head, 1) << 8 | folded_byte(head, 2)
+    # This bit makes a letter small, and digits have it already.
+    small = uint64(EACH_BYTE) * uint64(0x20)
+    early, late = move_to_end(head | small, tail | small, length)
+    word = absorb_bytes(absorb_bytes(int64(0), early), late)
+    suffix = byte_at(late, 4) << 24 | byte_at(late, 5) << 16 | byte_at(late, 6) << 8 | byte_at(late, 7)
+    first_three = byte_at(head | small, 0) << 16 | byte_at(head | small, 1) << 8 | byte_at(head | small, 2)
     prefix = suffix if length < PREFIX_LENGTH else first_three
 
     # `&` and `|` stand for `and` and `or` here, which would branch.
