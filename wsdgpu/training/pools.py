@@ -30,7 +30,7 @@ LAST_PRIORITY = np.iinfo(np.int64).max
 MOST_CONTEXT_BYTES = 20_000
 # These low bits of a fingerprint mostly show that it is not excluded, which spares a binary search.
 FILTER_MASK = 2**20 - 1
-# The reservoir copies its rows in about this many parts, which the threads share.
+# The pools are copied together in about this many parts, which the threads share.
 COPIED_PARTS = 16
 
 # Takes a function of a table of DOCUMENTS, and gives its result for each batch of a corpus, in the corpus's order.
@@ -56,6 +56,9 @@ class _Sample(NamedTuple):
     examples: pa.Table
     word: np.ndarray
     priority: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "_Sample":
+        return _Sample(self.examples.take(arrow_numbers(rows)), self.word[rows], self.priority[rows])
 
 
 def collect_pools(
@@ -172,7 +175,7 @@ class _Sampler:
 
 
 class _Reservoir:
-    """Keeps the occurrences of each word that have the lowest priorities, and at most about twice as many others.
+    """Keeps the occurrences of each word that have the lowest priorities, and at most about as many others.
 
     The samples' rows are numbered through, in the order in which they came.
     """
@@ -196,8 +199,7 @@ class _Reservoir:
         if self._rows - self._ranked_rows <= max(len(self._winners) // 4, self._size):
             return False
         self._rank()
-        if self._rows > 3 * len(self._winners):
-            self._drop_losers()
+        self._drop_losers()
         return True
 
     def pools(self) -> Pools:
@@ -205,10 +207,27 @@ class _Reservoir:
         if not self._samples:
             return Pools.empty(self._inventory)
         self._rank()
-        self._drop_losers()
         word, _ = self._words_and_priorities()
-        counts = np.bincount(word, minlength=len(self.limits))
-        return Pools(pa.concat_tables([sample.examples for sample in self._samples]), offsets_of(counts))
+        counts = np.bincount(word[self._winners], minlength=len(self.limits))
+        first_example = offsets_of(counts)
+        spans = spans_within(counts, len(self._winners) / COPIED_PARTS)
+        first_words = [0, *(span.stop for span in spans)]
+        edges_of_sample = [np.searchsorted(sample.word, first_words).tolist() for sample in self._samples]
+
+        def examples_of(part: int) -> pa.Table:
+            # Arrow can only take rows from one array, so the samples' rows of these words are joined first.
+            slices = []
+            for sample, edges in zip(self._samples, edges_of_sample, strict=True):
+                if edges[part] < edges[part + 1]:
+                    slices.append(sample.examples.slice(edges[part], edges[part + 1] - edges[part]))
+            joined = pa.concat_tables(slices).combine_chunks()
+            start, stop = first_words[part : part + 2]
+            joined_rows = np.flatnonzero((start <= word) & (word < stop))
+            winners = self._winners[first_example[start] : first_example[stop]]
+            return joined.take(arrow_numbers(np.searchsorted(joined_rows, winners)))
+
+        parts_with_rows = np.flatnonzero(np.diff(first_example[first_words]))
+        return Pools(pa.concat_tables(list(self._device.map(examples_of, parts_with_rows))), first_example)
 
     def _words_and_priorities(self) -> tuple[np.ndarray, np.ndarray]:
         word = np.concatenate([sample.word for sample in self._samples])
@@ -235,27 +254,17 @@ class _Reservoir:
         self._ranked_rows = self._rows
 
     def _drop_losers(self) -> None:
-        """Replace the samples, which are all ranked, by a few that hold the winners in their order."""
-        word, priority = self._words_and_priorities()
-        word_of_winner = word[self._winners]
-        spans = spans_within(np.bincount(word), self._rows / COPIED_PARTS)
-        first_words = [0, *(span.stop for span in spans)]
-        edges_of_sample = [np.searchsorted(sample.word, first_words).tolist() for sample in self._samples]
-        first_winner = np.searchsorted(word_of_winner, first_words)
+        """Keep only the winners of each sample that is half losers, so that its memory serves for later ones."""
+        is_winner = np.zeros(self._rows, np.bool_)
+        is_winner[self._winners] = True
+        sizes = np.array([len(sample.word) for sample in self._samples])
+        first_row = offsets_of(sizes)
+        winner_counts = np.diff(offsets_of(is_winner)[first_row])
+        is_thinned = 2 * winner_counts <= sizes
+        for at in np.flatnonzero(is_thinned):
+            self._samples[at] = self._samples[at].take(np.flatnonzero(is_winner[first_row[at] : first_row[at + 1]]))
+        self._samples = [sample for sample in self._samples if len(sample.word)]
 
-        def winners_of(part: int) -> _Sample:
-            # Arrow can only take rows from one array, so the samples' rows of these words are joined first.
-            slices = []
-            for sample, edges in zip(self._samples, edges_of_sample, strict=True):
-                if edges[part] < edges[part + 1]:
-                    slices.append(sample.examples.slice(edges[part], edges[part + 1] - edges[part]))
-            joined = pa.concat_tables(slices).combine_chunks()
-            joined_rows = np.flatnonzero((first_words[part] <= word) & (word < first_words[part + 1]))
-            place_in_joined = np.empty(len(word), np.int64)
-            place_in_joined[joined_rows] = np.arange(len(joined_rows))
-            rows = self._winners[first_winner[part] : first_winner[part + 1]]
-            return _Sample(joined.take(arrow_numbers(place_in_joined[rows])), word[rows], priority[rows])
-
-        self._samples = list(self._device.map(winners_of, np.flatnonzero(np.diff(first_winner))))
-        self._rows = self._ranked_rows = len(self._winners)
-        self._winners = np.arange(self._rows)
+        kept_before = offsets_of(is_winner | np.repeat(~is_thinned, sizes))
+        self._winners = kept_before[self._winners]
+        self._rows = self._ranked_rows = int(kept_before[-1])
