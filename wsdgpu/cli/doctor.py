@@ -2,7 +2,6 @@
 
 import argparse
 import platform
-from importlib import metadata
 from itertools import chain
 
 from wsdgpu.core.errors import WsdError
@@ -27,6 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _version(library: str) -> str:
+    from importlib import metadata  # Every command would otherwise wait for this import.
+
     try:
         return metadata.version(library)
     except metadata.PackageNotFoundError:

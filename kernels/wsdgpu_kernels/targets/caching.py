@@ -47,13 +47,12 @@ class FolderCache(FunctionCache):
 def kernel_folder(kernel: Kernel, target: str) -> Path:
     """Return the folder of a compiled kernel. Its name changes with any source that the kernel uses."""
     own_module = kernel.body.__module__.partition(".")[2]
-    target_modules = sorted(f"targets.{path.stem}" for path in PACKAGE.glob(f"targets/{target}*.py"))
-    modules = [own_module, "targets.compiling", *target_modules]
+    modules = [own_module, "targets.compiling", *_target_modules(target)]
     digest = hashlib.sha256()
     for module in modules:  # The list grows by what each module imports.
         source = _source(module)
         digest.update(source.encode())
-        modules += [name for name in dict.fromkeys(IMPORT.findall(source)) if name not in modules]
+        modules += [name for name in _imports(source) if name not in modules]
     return cache_folder() / target / f"{kernel.name}-{digest.hexdigest()[:16]}"
 
 
@@ -108,6 +107,16 @@ def _marker_name(target: str) -> str:
         launcher = PACKAGE / "targets" / "gpu.py"
         facts += [launcher, launcher.stat().st_mtime]
     return f"compiled-{hashlib.sha256(repr(facts).encode()).hexdigest()[:16]}"
+
+
+@cache
+def _target_modules(target: str) -> list[str]:
+    return sorted(f"targets.{path.stem}" for path in PACKAGE.glob(f"targets/{target}*.py"))
+
+
+@cache
+def _imports(source: str) -> list[str]:
+    return list(dict.fromkeys(IMPORT.findall(source)))
 
 
 @cache
