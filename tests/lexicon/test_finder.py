@@ -53,6 +53,7 @@ def test_fragments_and_function_words_get_no_record():
 
 def test_an_entry_with_a_hyphen_is_not_taken_for_the_word_without():
     assert column("They joined a co-op.", "lemma")["co-op"] == "co-op"
+    assert list(column("She re-signed the form and re-sent it.", "lemma").values()) == ["sign", "form", "send"]
 
 
 def test_a_name_gets_no_common_words_sense():

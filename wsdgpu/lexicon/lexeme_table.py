@@ -43,9 +43,8 @@ def build_lexemes(pipeline: Pipeline, index: SenseIndex, learned: FinderWeights)
     lemmas = tokenize_lemmas(pipeline, index)
     lemma_keys = chained_keys(device, lemmas)
     last_token = device.get(lemmas.first_token)[1:] - 1
-    hyphen, negation, adverb_not = device.get(
-        pipeline.tokenizer.spell_whole(strings(["-", "n't", "not"])).word
-    ).tolist()
+    special = pipeline.tokenizer.spell_whole(strings(["-", "n't", "not", "re"]))
+    hyphen, negation, adverb_not, again = device.get(special.word).tolist()
     first_keys = np.array([0, negation, adverb_not])  # The first stands for unknown spellings.
     parts = [first_keys, lemma_keys, device.get(pipeline.lexicon.word), learned.spelling_keys]
     keys, rows = _numbered(device, np.concatenate(parts))
@@ -83,6 +82,7 @@ def build_lexemes(pipeline: Pipeline, index: SenseIndex, learned: FinderWeights)
         device.put(synset),
         hyphen,
         negation,
+        again,
     )
 
 

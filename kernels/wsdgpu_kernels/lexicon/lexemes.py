@@ -80,6 +80,7 @@ class Lexemes(NamedTuple):
     synset: I32  # [senses]
     hyphen: int  # hashed as a word is
     negation: int  # "n't", likewise
+    again: int  # the prefix "re"
 
 
 class Marks(NamedTuple):

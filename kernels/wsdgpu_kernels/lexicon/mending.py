@@ -76,6 +76,16 @@ def spells_word(lexemes: Lexemes, row: int) -> bool:
     return is_word
 
 
+def is_ambiguous(lexemes: Lexemes, row: int) -> bool:
+    """Return whether a row's noun or verb, or one that it is an inflection of, has several senses."""
+    most_senses = 0
+    for pos in (NOUN, VERB):
+        for word in (lexemes.entries[row, pos], lexemes.entries[base_row(lexemes, row, pos), pos]):
+            if word != MISSING:
+                most_senses = max(most_senses, lexemes.first_sense[word + 1] - lexemes.first_sense[word])
+    return most_senses > 1
+
+
 def newlines_after(text: U8, start: I32, end: I32, token: int) -> int:
     """Return the number of line ends between a token and the next."""
     newlines = 0
@@ -106,7 +116,9 @@ def is_broken_word(
             return False
     whole_row = row_of(lexemes, plain_word(text, int64(start[before]), int64(end[after]), alphabet))
     if spells_word(lexemes, whole_row):
-        return True
+        # Writers keep the hyphen in "re-sign" just because "resign" has senses of its own.
+        is_again = newlines == 0 and tokens.word[before] == lexemes.again
+        return not (is_again and is_ambiguous(lexemes, whole_row))
     # At a line's end, the pieces of any other word are no words either, unless it is a compound of two.
     is_compound = spells_word(lexemes, first_row) and spells_word(lexemes, last_row) and whole_row == UNKNOWN_ROW
     return newlines == 1 and tokens.shape[after] & KIND == LOWER and not is_compound
