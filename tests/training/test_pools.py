@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
@@ -8,6 +9,7 @@ from plain import examples
 from wsdgpu.core.settings import Settings
 from wsdgpu.text.examples import span_texts
 from wsdgpu.training.gathering import Reading, gather_training_set
+from wsdgpu.training.pools import _Reservoir, _Sample
 
 LABELED = [("bank", "money", "The bank lent us money, didn't it?"), ("bank", "river", "We sat on the bank.")]
 PLANT = ("plant", "flora", "The plant by the bank has leaves.")
@@ -93,3 +95,25 @@ def test_threads_that_read_their_own_files_give_the_pools_and_losses_of_one_read
     )
     assert texts_of(data.pools.examples) == texts_of(pools(cpu, texts, pool_size=50)["bank"])
     assert [loss[0][-13:] for loss in losses] == ["07-bad.txt.gz", "31-bad.txt.gz"]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_reservoir_keeps_each_words_lowest_priorities_and_the_first_of_repeats(cpu, seed):
+    random = np.random.default_rng(seed)
+    words, size = 40, 7
+    reservoir = _Reservoir(cpu, SimpleNamespace(words=range(words)), size)
+    first_row = [{} for _ in range(words)]
+    count = 0
+    for length in random.integers(0, 30, 100):
+        word = np.sort(np.minimum(random.geometric(0.15, length), words - 2))
+        priority = random.integers(-50, 50, length)
+        rows = np.arange(count, count + length)
+        count += length
+        for own_word, own_priority, row in zip(word, priority, rows, strict=True):
+            first_row[own_word].setdefault(own_priority, row)
+        reservoir.add([_Sample(pa.table({"row": rows}), word, priority)])
+
+    found = reservoir.pools()
+    for word, own in enumerate(first_row):
+        pool = found.examples["row"][found.first_example[word] : found.first_example[word + 1]]
+        assert pool.to_pylist() == [own[priority] for priority in sorted(own)[:size]]

@@ -51,7 +51,7 @@ def cut_document(
 def pieces_table(pieces: Sequence[Piece], carried: pa.Schema) -> pa.Table:
     """Return some pieces as a table of DOCUMENTS, followed by the carried columns."""
     docs, texts, offsets, own_starts, own_ends, carried_values = zip(*pieces, strict=True)
-    data = np.frombuffer(b"".join(texts), np.uint8)
+    data = np.frombuffer(bytearray().join(texts), np.uint8)  # Kernels would need a copy of what is read-only.
     columns = [strings(docs).cast(pa.string()), arrow_strings(data, offsets_of(list(map(len, texts))))]
     columns += [arrow_numbers(np.array(values, np.int64)) for values in (offsets, own_starts, own_ends)]
     columns.append(pa.nulls(len(pieces), DOCUMENTS.field("tokens").type))

@@ -39,7 +39,9 @@ def _article_parts(stream: Stream) -> Iterator[tuple[re.Match[bytes], bytes]]:
     """Yield the text of the articles block by block, each part with the match of its article's opening line."""
     opening = None
     line = 1
+    uncounted = b""  # Most files are one block, whose lines are never needed.
     for block in whole_lines(stream.text(), BLOCK_BYTES):
+        line += count_lines(uncounted)
         counted = 0  # `line` is the line of this position
         for start, text, marker in _split_at_markers(block):
             if opening:
@@ -51,8 +53,9 @@ def _article_parts(stream: Stream) -> Iterator[tuple[re.Match[bytes], bytes]]:
                 stream.skip_row(line, "text outside any <doc>")
             if marker:
                 opening = None if marker[1] is None else marker
-        line += count_lines(block[counted:])
+        uncounted = block[counted:]
     if opening:
+        line += count_lines(uncounted)
         stream.on_loss(Loss(stream.name, line, "file", f"the file ends inside the article {opening[1].decode()}"))
 
 
