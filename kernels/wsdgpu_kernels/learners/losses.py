@@ -33,10 +33,12 @@ HIGHEST_STEP = float32(30)
 
 
 def minimum(a: Pack, b: Pack) -> Pack:
+    """Return the smaller of each pair."""
     return where_positive(a - b, b, a)
 
 
 def magnitude(a: Pack) -> Pack:
+    """Return the absolute values."""
     return maximum(a, ZERO - a)
 
 

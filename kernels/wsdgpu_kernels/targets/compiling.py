@@ -27,6 +27,7 @@ class Specializer:
         return self._callees[function]
 
     def copy(self, function: Any, **injected: Any) -> FunctionType:
+        """A copy of `function` that calls this target's functions, and has `injected` among its globals."""
         scope = {**function.__globals__, **injected}
         for name in function.__code__.co_names:
             if isinstance(scope.get(name), FunctionType) and scope[name].__module__ != self._target.__name__:
