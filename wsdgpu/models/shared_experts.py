@@ -30,6 +30,8 @@ from wsdgpu_kernels.text.annotated import Occurrences
 BYTES_PER_OCCURRENCE = 256
 # The first numbers of a vector say nearly all that a near neighbor tells, at a fraction of the work.
 NEAR_SIZE = 64
+# Stands in place of a part of speech.
+NO_EXPERT = len(POS)
 
 
 def short_keys(keys: np.ndarray) -> np.ndarray:
@@ -98,7 +100,7 @@ class SharedPredictor:
         self._dense = VectorFeatures(device, vectors, NEAR_SIZE)
         self._depth = round_up(self._dense.width, DOT_STEP)
         self._pos = device.put(index.pos, np.int64)
-        self._has_expert = device.put(stored.has_expert)
+        self._expert_pos = device.put(np.where(stored.has_expert, index.pos, NO_EXPERT), np.uint8)
         self._sense_counts = device.put(index.sense_counts)
         biases = np.pad(stored.biases.astype(np.float32), (0, WIDEST_PACK))
         self._senses = kernels.Senses(device.put(index.first_sense), device.put(biases))
@@ -133,12 +135,11 @@ class SharedPredictor:
         allowed = xp.full(count, -1, np.int64) if allowed is None else allowed
         probabilities = xp.zeros((count, widest), np.float32)
         out = Prediction(xp.empty(count, np.int32), xp.empty(count, np.float32), probabilities, allowed)
-        has_expert = self._has_expert[word]
-        others = xp.flatnonzero(~has_expert)
+        expert_pos = self._expert_pos[word]
+        others = xp.flatnonzero(expert_pos == NO_EXPERT)
         self.device.run(kernels.score_by_biases, len(others), self._senses, word[others], others, out)
 
         # A slice of one part of speech has fewer different words, whose weights are then read fewer times.
-        expert_pos = xp.where(has_expert, self._pos[word], -1)
         places = xp.concatenate([xp.flatnonzero(expert_pos == pos) for pos in range(len(POS))])
         word = word[places]
         self._folder.fold(word)

@@ -81,7 +81,7 @@ class Room(NamedTuple):
 
     links: I32  # [LIST_ROOM]
     entries: I32  # [LIST_ROOM]
-    scales: F32  # [MOST_SUMS]: what brings each sum to its length
+    squares: F32  # [MOST_SUMS]: each sum's squared length
 
 
 def first_topical_rank(tokens: Tokens, at: int) -> int:
@@ -185,7 +185,7 @@ def prefetch_next(row: int, occurrences: Occurrences, vectors: I8x2, token_entri
 def make_sums(
     row: int, lane: int, lanes: int, sources: Sources, sums: Sums, weights: Any, room: Room, totals: F32
 ) -> None:
-    """Write an occurrence's sums to `totals`, and their scales to `room`.
+    """Write an occurrence's sums to `totals`, and their squared lengths to `room`.
 
     The lanes first list a sum's neighbors together, and then share its columns.
     """
@@ -212,17 +212,17 @@ def make_sums(
         column = sums.first_column[part]
         width = sums.first_column[part + 1] - column
         squares = add_weighted_rows(vectors, room.entries, count, weights[part], width, lane, totals, column)
-        length = float32(math.sqrt(max(warp_sum(squares), LEAST_SQUARE)))
+        square = warp_sum(squares)
         if lane == 0:
-            room.scales[part] = sums.length[part] / length
+            room.squares[part] = square
         sync()
 
 
 def scale_sums(row: int, lane: int, lanes: int, sums: Sums, room: Room, totals: F32, out: Any) -> None:
-    """Write the sums at their set lengths. This comes last, so that a CPU need not wait for each square root."""
+    """Write the sums at their set lengths. This comes last, so that a CPU need not wait for each sum's length."""
     row_start = row * out.shape[1]
     for part in range(len(sums.length)):
-        scale = room.scales[part]
+        scale = sums.length[part] / float32(math.sqrt(max(room.squares[part], LEAST_SQUARE)))
         for k in range(sums.first_column[part] + lane * pack_size(), sums.first_column[part + 1], lanes * pack_size()):
             store(out, row_start + k, load(totals, k) * scale)
 

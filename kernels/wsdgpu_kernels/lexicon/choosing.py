@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from wsdgpu_kernels.core.hashing import MISSING
-from wsdgpu_kernels.kernel import F32, I32, I64, U8, I8x2, float32, int64, per_item, uint64
+from wsdgpu_kernels.kernel import F32, I32, I64, U8, I8x2, float32, int32, int64, per_item, uint64
 from wsdgpu_kernels.lexicon.individuals import famous_person, person_by_surname, senses_of_kinds
 from wsdgpu_kernels.lexicon.letter_case import ANY_CASE, CASE, LOWER_CASE
 from wsdgpu_kernels.lexicon.lexemes import (
@@ -34,6 +34,7 @@ from wsdgpu_kernels.lexicon.readings import (
     TOKEN_QUESTION,
     Sentence,
     beside,
+    fetch_rows,
     form_features,
     is_plain_word,
     is_spelled_so,
@@ -72,6 +73,7 @@ class Room(NamedTuple):
     """One thread's scratch."""
 
     features: I64  # [MOST_FEATURES]
+    rows: I32  # [MOST_FEATURES]: of their weights
     probabilities: F32  # [READINGS]
     phrases: I64  # [MOST_PHRASES]
 
@@ -125,26 +127,43 @@ def likeliest_reading(lexemes: Lexemes, marks: Marks, thresholds: Thresholds, at
     return pos if has_own_sense and word_probability > name_probability else name
 
 
+def weigh_token(
+    tokens: Tokens, lexemes: Lexemes, marks: Marks, model: Model, at: int, count: int, room: Room, choices: Choices
+) -> None:
+    """Note the reading of a token that is in doubt, whose `count` rows of weights are in `room`."""
+    readings = int64(marks.readings[uint64(at)])
+    tagged = pos_of_tag(int64(tokens.tag[uint64(at)]))
+    if model.tags_are_given and readings >> tagged & 1:
+        readings &= 1 << tagged | NAMES
+    weigh(model.weights, room.rows, count, readings, room.probabilities)
+    reading = likeliest_reading(lexemes, marks, model.thresholds, at, room.probabilities)
+    choices.reading[uint64(at)] = reading
+    choices.confidence[uint64(at)] = room.probabilities[reading]
+
+
 def read_tokens(
     tokens: Tokens, lexemes: Lexemes, marks: Marks, model: Model, sentence: Sentence, room: Room, choices: Choices
 ) -> None:
-    """Note the `reading` that each token of a sentence has if it stands alone, and the `confidence` in that."""
+    """Note the `reading` that each token of a sentence has if it stands alone, and the `confidence` in that.
+
+    A token in doubt waits until the next one has its features, so that its weights have come from memory by then.
+    """
+    waiting = int64(MISSING)
+    waiting_count = 0
     for at in range(sentence.start, sentence.stop):
-        readings = int64(marks.readings[uint64(at)])
-        tagged = pos_of_tag(int64(tokens.tag[uint64(at)]))
-        reading = int64(NOTHING)
-        confidence = PLAIN_CONFIDENCE
-        if is_plain_word(lexemes, tokens, marks, at):
-            reading = tagged
-        elif readings:
-            if model.tags_are_given and readings >> tagged & 1:
-                readings &= 1 << tagged | NAMES
-            count = token_features(lexemes, tokens, marks, sentence, at, room.features)
-            weigh(model.weights, TOKEN_QUESTION, room.features, count, readings, room.probabilities)
-            reading = likeliest_reading(lexemes, marks, model.thresholds, at, room.probabilities)
-            confidence = room.probabilities[reading]
-        choices.reading[uint64(at)] = reading
-        choices.confidence[uint64(at)] = confidence
+        is_plain = is_plain_word(lexemes, tokens, marks, at)
+        choices.reading[uint64(at)] = pos_of_tag(int64(tokens.tag[uint64(at)])) if is_plain else NOTHING
+        choices.confidence[uint64(at)] = PLAIN_CONFIDENCE
+        if is_plain or not marks.readings[uint64(at)]:
+            continue
+        count = token_features(lexemes, tokens, marks, sentence, at, room.features)
+        if waiting != MISSING:
+            weigh_token(tokens, lexemes, marks, model, waiting, waiting_count, room, choices)
+        fetch_rows(model.weights, TOKEN_QUESTION, room.features, count, room.rows)
+        waiting = at
+        waiting_count = count
+    if waiting != MISSING:
+        weigh_token(tokens, lexemes, marks, model, waiting, waiting_count, room, choices)
 
 
 def is_in_longer_name(marks: Marks, choices: Choices, sentence: Sentence, at: int) -> bool:
@@ -213,7 +232,8 @@ def choose_word(
     is_entry = offered & cases != 0
     if is_entry and offered >> 4 & cases:
         count = form_features(lexemes, tokens, marks, sentence, at, pos, room.features)
-        weigh(weights, FORM_QUESTION, room.features, count, 1 << pos, room.probabilities)
+        fetch_rows(weights, FORM_QUESTION, room.features, count, room.rows)
+        weigh(weights, room.rows, count, 1 << pos, room.probabilities)
         is_entry = room.probabilities[pos] > room.probabilities[NOTHING]
         confidence *= room.probabilities[pos if is_entry else NOTHING]
     base = base_row(lexemes, row, pos)
@@ -271,7 +291,8 @@ def choose_phrase(
         if not is_open(lexemes, first, phrase, choices.taken, model.is_wanted):
             continue
         count = phrase_features(lexemes, tokens, marks, sentence, first, phrase, room.features)
-        weigh(model.weights, PHRASE_QUESTION, room.features, count, phrase.readings, room.probabilities)
+        fetch_rows(model.weights, PHRASE_QUESTION, room.features, count, room.rows)
+        weigh(model.weights, room.rows, count, phrase.readings, room.probabilities)
         reading, probability = likeliest(room.probabilities, phrase.readings)
         if probability >= model.thresholds.phrase:
             confidence = choices.unclaimed[first] * room.probabilities[reading]
@@ -303,7 +324,8 @@ def find_words(
     """
     sentence = sentence_at(sentences, number)
     features = local_array(MOST_FEATURES, int64)
-    room = Room(features, local_array(READINGS, float32), local_array(MOST_PHRASES, int64))
+    rows = local_array(MOST_FEATURES, int32)
+    room = Room(features, rows, local_array(READINGS, float32), local_array(MOST_PHRASES, int64))
     look_up(text, start, end, tokens, lexemes, sentence.start, sentence.stop, marks)
     read_tokens(tokens, lexemes, marks, model, sentence, room, choices)
     last = sentence.start - 1

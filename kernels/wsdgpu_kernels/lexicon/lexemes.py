@@ -177,6 +177,7 @@ def note_styles(
     is_initial = 1
     for at in range(uint64(first), uint64(stop)):
         prefetch(lexemes.slots, below(tokens.word[at], len(lexemes.slots)))
+        prefetch(tokens.affixes, at)
         shape = int64(tokens.shape[at])
         size = int64(end[at] - start[at])
         style = case_of(text, int64(start[at]), int64(end[at]), shape)
@@ -195,6 +196,7 @@ def note_beginnings(tokens: Tokens, lexemes: Lexemes, first: int, stop: int, mar
         followers = follower_bit(tokens.word[at]) | follower_bit(tokens.lemma[at])
         is_followed = int64(lexemes.entries[uint64(marks.row[before]), CONTINUES] & followers != 0)
         marks.may_begin_phrase[before] |= is_followed | int64(marks.style[at] & IS_HYPHEN != 0)
+        prefetch(lexemes.keys, is_followed * int64(marks.row[before]))
         prefetch(lexemes.slots, is_followed * below(mix(tokens.word[before], tokens.word[at]), len(lexemes.slots)))
         head = uint64(min(max(int64(at) + int64(tokens.head[at]), first), stop - 1))
         marks.may_begin_phrase[head] |= PARTICLE_RELATIONS >> int64(tokens.relation[at]) & 1
@@ -217,6 +219,8 @@ def look_up(
         row = int64(marks.row[at])
         style = int64(marks.style[at]) | usage << USAGE_SHIFT
         cases, readings = possible_readings(lexemes, row, style)
+        tagged = min(pos_of_tag(int64(tokens.tag[at])), ADVERB)
+        prefetch(lexemes.word_kinds, lexemes.entries[uint64(row), uint64(tagged)])
         is_number = int64(tokens.shape[at] & (KIND | HAS_LOWER | CAPITALS) == DIGIT)
         is_function_word = trait(lexemes, row, USE) & FUNCTION_WORD & int64(tokens.tag[at] >= IN)
         readings *= 1 - (is_number | is_function_word & int64(style & CASE == LOWER_CASE or style & IS_INITIAL != 0))

@@ -8,7 +8,7 @@ for NOTHING, an inflection of another?
 from typing import NamedTuple
 
 from wsdgpu_kernels.core.hashing import below, mix
-from wsdgpu_kernels.kernel import F32, I64, I8x2, float32, int64, uint64
+from wsdgpu_kernels.kernel import F32, I32, I64, I8x2, float32, int64, uint64
 from wsdgpu_kernels.lexicon.letter_case import CASE, IS_HYPHEN, IS_INITIAL, LOWER_CASE, PROSE, usage_of
 from wsdgpu_kernels.lexicon.lexemes import (
     ADJECTIVE,
@@ -39,7 +39,7 @@ from wsdgpu_kernels.lexicon.lexemes import (
     trait,
 )
 from wsdgpu_kernels.lexicon.phrases import Phrase
-from wsdgpu_kernels.primitives import exp, load, pack_size, splat, store
+from wsdgpu_kernels.primitives import exp, load, pack_size, prefetch, splat, store
 from wsdgpu_kernels.text.annotated import Tokens
 from wsdgpu_kernels.text.tokens import KIND, UPPER
 
@@ -257,13 +257,20 @@ def weight_row(question: int, place: int, feature: int, rows: int) -> int:
     return below(mix(question * MOST_FEATURES + place + 1, feature), rows)
 
 
-def weigh(weights: I8x2, question: int, features: I64, count: int, readings: int, out: F32) -> None:
-    """Fill `out` [READINGS] with the probabilities of a set of readings and of NOTHING."""
+def fetch_rows(weights: I8x2, question: int, features: I64, count: int, rows: I32) -> None:
+    """Fill `rows` [MOST_FEATURES] with the rows of weights of a question's features, and start fetching those."""
+    for place in range(uint64(count)):
+        row = weight_row(question, int64(place), features[place], len(weights))
+        rows[place] = row
+        prefetch(weights, row * READINGS)
+
+
+def weigh(weights: I8x2, rows: I32, count: int, readings: int, out: F32) -> None:
+    """Fill `out` [READINGS] with the probabilities of a set of readings and of NOTHING, by `count` rows of weights."""
     for reading in range(0, READINGS, pack_size()):
         total = splat(float32(0))
         for place in range(uint64(count)):
-            row = weight_row(question, int64(place), features[place], len(weights))
-            total += load(weights, row * READINGS + reading)
+            total += load(weights, int64(rows[place]) * READINGS + reading)
         store(out, reading, exp(total * WEIGHT_STEP))
     readings |= 1 << NOTHING
     mass = float32(0)
