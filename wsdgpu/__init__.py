@@ -15,6 +15,7 @@ _HOMES = {
     "Settings": "core.settings",
     "WsdError": "core.errors",
     "discover": "analysis.discovering.api",
+    "abbreviations": "analysis.abbreviations",
     "inspect": "analysis.inspection.findings",
     "label": "labeling.api",
     "label_corpus": "labeling.corpus",

@@ -98,7 +98,7 @@ class Reading:
         elif source:
             sources = self._sources(source)
             reader = Reader.for_sources(sources, options, self.columns if with_examples else None)
-            with _reading_bar(sources) as bar:
+            with reading_bar(sources) as bar:
                 yield from reader.batches(sources, device.batch_bytes, self.on_loss, bar.update)
 
     def map_texts(self, source: Any, device: Device, function: Callable[[pa.Table], Any]) -> Iterator[Any]:
@@ -108,7 +108,7 @@ class Reading:
             return
         sources = self._sources(source)
         reader = Reader.for_sources(sources, self._options())
-        with _reading_bar(sources) as bar:
+        with reading_bar(sources) as bar:
             yield from map_batches(function, reader, sources, device, self.on_loss, bar.update)
 
     def text_bytes(self, source: Any) -> float:
@@ -128,7 +128,8 @@ class Reading:
         return self._listings[key]
 
 
-def _reading_bar(sources: Sequence[Source]) -> Any:
+def reading_bar(sources: Sequence[Source]) -> Any:
+    """A progress bar for reading some files."""
     return progress_bar("Reading", sum(source.size or 0 for source in sources), "B")
 
 
