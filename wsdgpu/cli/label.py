@@ -31,6 +31,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--head", metavar="FILE", help="one that `train-all-words` wrote (default: the built-in head)")
     parser.add_argument("--words", action="append", default=[], metavar="A,B", help="label only these lemmas")
     parser.add_argument("--pos", action="append", default=[], metavar="A,B", help="label only these of n, v, a and r")
+    parser.add_argument(
+        "--no-definitions",
+        dest="definitions",
+        action="store_false",
+        help="let the model decide even where a document defines an abbreviation itself",
+    )
     parser.add_argument("--strict", action="store_true", help="stop at the first row or file that cannot be read")
     parser.add_argument(
         "--lesk", action="store_true", help="answer a test file's instances that have no expert, from WordNet's glosses"
@@ -90,6 +96,7 @@ def run(arguments: argparse.Namespace) -> int:
         accurate=arguments.accurate,
         encoder=arguments.encoder,
         head=arguments.head,
+        definitions=arguments.definitions,
         gloss=arguments.gloss,
         synset_ids=arguments.synset_ids,
         supersense_probability=arguments.supersense_probability,

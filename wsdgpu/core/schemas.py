@@ -66,7 +66,7 @@ RECORDS = pa.schema(
         ("pos", pa.string()),
         ("sense", pa.string()),
         ("probability", pa.float32()),
-        ("source", pa.string()),  # "expert", "only-sense", "lesk", or "fallback" where no evidence chose it
+        ("source", pa.string()),  # "expert", "only-sense", "defined", "lesk", or "fallback" where no evidence chose it
     ]
 )
 # Strings, for the senses of an all-words model.

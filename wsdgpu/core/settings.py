@@ -52,8 +52,7 @@ class Settings:
     seed: int = _setting(0, "decides the pools and the samples drawn from them")
     language: str = _setting(
         "auto",
-        "neutral uses no tags, lemmas or relations; auto goes by the labeled files",
-        choices=("auto", "english", "neutral"),
+        "a code such as en, es or ru; auto identifies it; neutral matches words only as the labeled data spells them",
     )
     pool_size: int = _setting(
         BY_METHOD,

@@ -155,7 +155,7 @@ def _label_to_file(
         closing(_read_ahead(batches)) as batches_ahead,
         device.workers() as workers,
     ):
-        records = tally.records(workers.map(engine.label, batches if has_pipe else batches_ahead))
+        records = tally.records(workers.map(engine.label, engine.linked(batches if has_pipe else batches_ahead)))
         if output is None and file.isatty():
             write_readable(file, engine.schema, records)
         else:

@@ -1,7 +1,7 @@
 """Turning a batch into its finished records, whatever goes wrong with single rows or with memory."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +12,7 @@ from wsdgpu.core.errors import InputError, WsdError
 from wsdgpu.formats.documents.batches import is_documents
 from wsdgpu.formats.streams.losses import Loss
 from wsdgpu.labeling.conllu_lines import LINES
+from wsdgpu.labeling.defined import with_earlier_definitions
 from wsdgpu.labeling.labeler import Labeled, Labeler
 from wsdgpu.labeling.summary import Result, Summary
 
@@ -34,6 +35,10 @@ class Engine:
         if with_items:
             self.schema = self.schema.append(pa.field("item", pa.string()))
         self._too_large = math.inf  # bytes of text
+
+    def linked(self, batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
+        """Add to batches that come in order what `label` must know of the ones before them."""
+        return with_earlier_definitions(batches) if self.labeler.options.definitions else iter(batches)
 
     def label(self, batch: pa.Table) -> Result:
         """Label a table of DOCUMENTS or EXAMPLES that ends with the carried columns."""

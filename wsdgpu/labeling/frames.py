@@ -44,7 +44,7 @@ def label_frame(
                 return like(frame, records)
     corpus = FrameCorpus(frame, options, columns if targets else None)
     engine = Engine(labeler, corpus.carried)
-    tables = Tally(refuse_row).records(device.map(engine.label, corpus.batches(device.batch_bytes)))
+    tables = Tally(refuse_row).records(device.map(engine.label, engine.linked(corpus.batches(device.batch_bytes))))
     return like(frame, pa.concat_tables([engine.schema.empty_table(), *tables]))
 
 

@@ -22,6 +22,7 @@ from wsdgpu.core.schemas import (
 from wsdgpu.features import sparse
 from wsdgpu.formats.writers.codes import coded, without_unused
 from wsdgpu.labeling.conllu_lines import conllu_lines
+from wsdgpu.labeling.defined import OwnDefinitions
 from wsdgpu.labeling.lesk_answers import LeskAnswers
 from wsdgpu.labeling.naming import Mention
 from wsdgpu.labeling.options import USUAL_OPTIONS, LabelOptions
@@ -77,6 +78,8 @@ class Labeler:
         self._definitions = Definitions(find_wordnet(options.wordnet)) if has_gloss else None
         self._lesk = LeskAnswers(self.pipeline, options.wordnet, options.dictionary) if options.lesk else None
         self._answers = AnswerColumns(names)
+        self._own_definitions = OwnDefinitions(self.pipeline.tokenizer, names) if options.definitions else None
+        self._is_trained = isinstance(model, Model)
         self._ranks = min(max(options.top, 1), int(names.sense_counts.max()))
         self._is_wanted_word = _wanted_words(names.lemmas, options.words)
         self._wanted_bytes = device.put(self._is_wanted_word, np.uint8) if options.words else None
@@ -138,6 +141,8 @@ class Labeler:
             self.vocabulary.parse(text_batch, found.occurrences)
             choices = self.vocabulary.choose(found, self._ranks)
         records, rows = self.make_records(text_batch, found.occurrences, found.word, choices, pieces)
+        if self._own_definitions:
+            records = self._own_definitions.apply(records, text_batch, found.occurrences, found.word, pieces)
         words = self._count_words(text_batch, pieces if has_margins else None)
         conllu = None
         if self.with_conllu:
@@ -158,6 +163,9 @@ class Labeler:
         pieces = pa.table({"doc": examples["id"], "offset": arrow_numbers(np.zeros(len(examples), np.int64))})
         records, rows = self.make_records(text_batch, found.occurrences, found.word, choices, pieces)
         records = records.cast(self.schema)
+        # The instances of a test file are to be answered from its own inventory.
+        if self._own_definitions and self._is_trained and examples["item"].null_count == len(examples):
+            records = self._own_definitions.apply(records, text_batch, found.occurrences, found.word, pieces)
         # A word that the model lacks keeps the lemma that its example gave.
         lemmas = pc.coalesce(records["lemma"], examples["lemma"].take(arrow_numbers(rows)))
         records = records.set_column(self.schema.get_field_index("lemma"), "lemma", lemmas)
@@ -244,7 +252,9 @@ def _wanted_words(lemmas: pa.Array, words: tuple[str, ...]) -> np.ndarray:
     if not words:
         return np.ones(len(lemmas) + 1, bool)
     lemmas = pc.utf8_lower(lemmas)
-    named = strings(map(normalize_word, words))
+    # Older models spell "ß" as "ss".
+    known = set(lemmas.to_pylist()) if any("ß" in word for word in words) else set()
+    named = strings(normalize_word(word if word.lower() in known else word.casefold()) for word in words)
     for word, is_known in zip(words, pc.is_in(named, lemmas).to_pylist(), strict=True):
         if not is_known:
             raise WsdError(f"the model has no word {word!r}; name each as its lemma, such as 'bank' or 'give up'")

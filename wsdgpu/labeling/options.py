@@ -24,6 +24,7 @@ class LabelOptions:
     accurate: bool = False  # whether an encoder reads the sentences of WordNet's words that are in doubt
     encoder: str | None = None  # where that encoder is, as a Hugging Face name or a folder, if not under its own name
     head: str | None = None  # the file of the head on that encoder, if not the built-in one
+    definitions: bool = True  # whether a document's own definition of an abbreviation decides its sense
     gloss: bool | None = None  # whether WordNet's senses come with their definitions; None if WordNet is at hand
     synset_ids: bool = False  # whether they come with their synset's offset in WordNet 3.0 and its interlingual id
     supersense_probability: bool = False  # whether they come with the probability of their supersense

@@ -39,7 +39,7 @@ def label_shard(shard: Shard, reader: Reader, engine: Engine, workers: Workers, 
         losses: list[Loss] = []
         tally = Tally(losses.append)
         batches = shard.batches(reader, engine.labeler.device.batch_bytes, tally.lose)
-        write_parquet(file, engine.schema, tally.records(workers.map(engine.label, batches)))
+        write_parquet(file, engine.schema, tally.records(workers.map(engine.label, engine.linked(batches))))
         return Receipt(shard.name, file.tell(), shard.last, tally.summary, losses)
 
     return store.store(shard.name, write)

@@ -97,7 +97,7 @@ class Model:
     def read(cls, header: dict[str, Any], archive: zipfile.ZipFile) -> "Model":
         """Make a model from an open file's parts. Raises ValueError if they do not fit together."""
         model = cls(
-            words=[Word(**{**word, "senses": tuple(word["senses"])}) for word in header["words"]],
+            words=[_read_word(word) for word in header["words"]],
             experts=read_arrays(archive, "experts", EXPERT_KINDS[header["experts"]]),
             settings=Settings(**header["settings"]),
             pipeline=header["pipeline"],
@@ -121,6 +121,10 @@ class Model:
             return False
         dense_width = sum(part.width for part in (self.vectors, self.encoder) if part)
         return self.experts.is_sound(self.sense_counts, dense_width)
+
+
+def _read_word(stored: dict[str, Any]) -> Word:
+    return Word(**{"knows_abbreviations": False, **stored, "senses": tuple(stored["senses"])})
 
 
 def _is_sound(word: Word) -> bool:

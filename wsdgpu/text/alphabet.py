@@ -20,11 +20,19 @@ def shipped_alphabet() -> tokens.Alphabet:
     return tokens.Alphabet(shipped_array(ALPHABET, "kind"), folds, shipped_array(ALPHABET, "abbreviations"))
 
 
-def folded(text: str) -> str:
+@cache
+def alphabet_with_sharp_s() -> tokens.Alphabet:
+    """Return tables in which "ß" is a letter of its own and not "ss", since "Maße" and "Masse" are two words."""
+    folds = shipped_alphabet().folded.copy()
+    folds[[ord("ß"), ord("ẞ")]] = ord("ß")
+    return shipped_alphabet()._replace(folded=folds)
+
+
+def folded(text: str, alphabet: tokens.Alphabet | None = None) -> str:
     """Return the characters by which the tokenizer compares a text: in lower case, and decomposed."""
     characters = []
     for character in text:
-        parts = int(fold(ord(character), shipped_alphabet()))
+        parts = int(fold(ord(character), alphabet or shipped_alphabet()))
         while parts:
             parts, code = divmod(parts, 1 << tokens.CODE_BITS)
             characters.append(chr(code))

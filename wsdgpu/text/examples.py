@@ -14,7 +14,8 @@ from wsdgpu.core.arrays import arrow_numbers, numbers, spans_within
 from wsdgpu.core.errors import InputError
 from wsdgpu.text.pipeline import Pipeline
 from wsdgpu.text.tokenizer import TextBatch
-from wsdgpu.text.words import Forms, is_in_capitals
+from wsdgpu.text.words import Forms, letter_cases
+from wsdgpu_kernels.text import matching
 from wsdgpu_kernels.text.annotated import Occurrences
 
 # A reader ends a batch with the row that fills it. That row is not worth a second round of launches.
@@ -39,7 +40,7 @@ class _Place(NamedTuple):
 
     start: int
     end: int
-    is_in_capitals: bool
+    letter_case: int
 
 
 def batches(pipeline: Pipeline, table: pa.Table) -> Iterator[tuple[slice, TextBatch]]:
@@ -125,8 +126,8 @@ def _find(pipeline: Pipeline, examples: pa.Table, spellings: SpellingsByLemma) -
     for row, places in enumerate(places_of_row):
         lemma = lemmas[row]
         if lemma.isupper():
-            # "US" does not mean the "us" beside it.
-            places = [place for place in places if place.is_in_capitals] or places
+            # "US" does not mean the "us" beside it, nor "SD" the "SDS".
+            places = [place for place in places if _is_abbreviation(place, lemma)] or places
         if not places:
             raise _row_error(examples, row, f"{lemma!r} is not in the text; put <head> and </head> around it")
         limit = max(1, min(MOST_PLACES_IN_ROW, MOST_COPIED_BYTES // sizes[row]))
@@ -138,6 +139,12 @@ def _find(pipeline: Pipeline, examples: pa.Table, spellings: SpellingsByLemma) -
             raise _row_error(examples, row, cause)
         found += [(row, place.start, place.end) for place in places]
     return np.array(found, np.int64)
+
+
+def _is_abbreviation(place: _Place, lemma: str) -> bool:
+    """Whether a place has a lemma in capitals, or its plural with a small s."""
+    has_ending = place.end - place.start == len(lemma.encode()) + 1
+    return place.letter_case == matching.PLURAL_OF_CAPITALS if has_ending else place.letter_case != matching.ORDINARY
 
 
 def _places(
@@ -152,7 +159,7 @@ def _places(
         text_start = text_batch.texts.offsets[text]
         starts = (text_batch.start[occurrences.first] - text_start).tolist()
         ends = (text_batch.end[occurrences.last] - text_start).tolist()
-        places = map(_Place, starts, ends, is_in_capitals(text_batch, occurrences).tolist())
+        places = map(_Place, starts, ends, letter_cases(pipeline.device, text_batch, occurrences).tolist())
         for row, form, place in zip((rows.start + text).tolist(), phrase.tolist(), places, strict=True):
             if (lemmas[row], form) in own_forms:
                 yield row, place

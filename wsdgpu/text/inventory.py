@@ -4,6 +4,7 @@ import logging
 import re
 import unicodedata
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,9 +14,19 @@ import pyarrow.compute as pc
 
 from wsdgpu.core.arrays import arrow_numbers, offsets_of
 from wsdgpu.core.errors import WsdError
+from wsdgpu.text.abbreviations import singular
 from wsdgpu.text.examples import chunks, locate, span_texts
 from wsdgpu.text.given import has_foreign_tags
 from wsdgpu.text.inflection import regular_forms
+from wsdgpu.text.languages import (
+    ENGLISH_NAMES,
+    SAMPLE_TEXTS,
+    has_lemmatizer,
+    identify_language,
+    inflected_forms,
+    language_code,
+    lemma_of,
+)
 from wsdgpu.text.morphology import morphology
 from wsdgpu.text.pipeline import ENGLISH, NEUTRAL, UNIVERSAL, Pipeline
 from wsdgpu.text.words import COARSE_TAGS, POS_OF_COARSE_TAG, Word, coarse_tags_of
@@ -63,26 +74,45 @@ class _Key(NamedTuple):
 
 
 def normalize_word(word: str) -> str:
-    """Return a word without the differences of letter case, spacing and accent encoding."""
-    folded = unicodedata.normalize("NFC", word).casefold()
+    """Return a word without the differences of letter case, spacing and accent encoding. It keeps its "ß"."""
+    parts = re.split("[ßẞ]", unicodedata.normalize("NFC", word))
+    folded = "ß".join(part.casefold() for part in parts)
     return " ".join(folded.replace("_", " ").split())
 
 
-def choose_pipeline(examples: pa.Table, language: str) -> str:
-    """Return the name of the text pipeline for some EXAMPLES and the setting `language`."""
+def choose_pipeline(examples: pa.Table, language: str, other_texts: Sequence[str] = ()) -> str:
+    """Return the name of the text pipeline for some EXAMPLES and the setting `language`.
+
+    `auto` goes by the examples and by `other_texts`, such as definitions. Raises WsdError for an unknown language.
+    """
+    if language == "neutral":
+        return NEUTRAL
     if language != "auto":
-        return ENGLISH if language == "english" else NEUTRAL
-    if examples["tokens"].null_count == 0 and has_foreign_tags(examples["tokens"]):
+        code = language_code(language)
+    elif len(examples) and examples["tokens"].null_count == 0 and has_foreign_tags(examples["tokens"]):
         return UNIVERSAL
-    named = {name for name in examples["language"].unique().to_pylist() if name}
-    return ENGLISH if all(re.fullmatch(r"en(g|glish|[-_].*)?", name) for name in named) else NEUTRAL
+    else:
+        named = {name for name in examples["language"].unique().to_pylist() if name}
+        if named and all(map(ENGLISH_NAMES.fullmatch, named)):
+            return ENGLISH
+        spread = np.unique(np.linspace(0, len(examples) - 1, min(len(examples), SAMPLE_TEXTS)).astype(np.int64))
+        code = identify_language([*examples["text"].take(arrow_numbers(spread)).to_pylist(), *other_texts])
+        if named and code == "en":
+            return NEUTRAL
+        if code != "en":
+            log.info("The language seems to be %s. If it is not, give its code with --language", code)
+    if code == "en":
+        return ENGLISH
+    if not has_lemmatizer(code):
+        log.info("No inflections are known for the language %s, so words match as the labeled data spells them", code)
+    return f"{NEUTRAL}:{code}"
 
 
 def spellings_of(lemma: str, pipeline: Pipeline) -> set[str]:
     """Return what to look for in a text that is said to hold a word."""
     lemma = normalize_word(lemma)
     if pipeline.name != ENGLISH:
-        return {lemma}
+        return inflected_forms(lemma, pipeline.language)
     english = morphology()
     # Any word may be used as a noun or a verb, but "banker" is not more "bank".
     parts_of_speech = "nva" if english.has_comparatives(lemma) else "nv"
@@ -151,8 +181,12 @@ def _pos_of(coarse_tag: str) -> str:
 
 
 def _lemma_of(pipeline: Pipeline, row: _Row) -> str:
-    if row.lemma is not None or pipeline.name != ENGLISH or row.coarse_tag == "b":
-        return normalize_word(row.lemma or row.form)
+    typed = singular(row.lemma or row.form)
+    is_abbreviation = typed != row.form or (typed.isupper() and not row.is_among_capitals)
+    if row.lemma is not None or is_abbreviation or row.coarse_tag == "b":
+        return normalize_word(typed)
+    if pipeline.name != ENGLISH:
+        return normalize_word(lemma_of(row.form, pipeline.language))
     return morphology().lemma(normalize_word(row.form), row.pos or _pos_of(row.coarse_tag))
 
 
@@ -166,7 +200,7 @@ def _grouped(pipeline: Pipeline, rows: list[_Row]) -> dict[_Key, list[_Row]]:
     given_pairs = {(lemma, row.pos) for row, lemma in zip(rows, lemmas, strict=True) if row.pos}
     groups = defaultdict(list)
     for row, lemma in zip(rows, lemmas, strict=True):
-        if not row.lemma:
+        if not row.lemma and (row.is_among_capitals or not row.form.isupper()):
             lemma = base_of.get(lemma, lemma)
         pos = row.pos or ""
         if not pos and not row.item and (lemma, _pos_of(row.coarse_tag)) in given_pairs:
@@ -182,7 +216,7 @@ def _in_capitals(rows: list[_Row]) -> bool:
     ordinary = [row for row in rows if not row.is_among_capitals]
     if len(rows) - len(ordinary) >= LEAST_CAPITALS_SHARE * len(rows):
         return False
-    in_capitals = sum(row.form.isupper() and len(row.form) > 1 for row in ordinary)
+    in_capitals = sum(singular(row.form).isupper() and len(row.form) > 1 for row in ordinary)
     return in_capitals >= LEAST_CAPITALS_SHARE * len(ordinary)
 
 
@@ -193,8 +227,8 @@ def _senses(rows: list[_Row]) -> Counter[str]:
 
 def _split_capitals(rows: list[_Row]) -> list[list[_Row]]:
     """Make two words of "US" and "us" if they are named and written differently, and share no sense."""
-    upper = [row for row in rows if row.lemma and row.lemma.isupper()]
-    rest = [row for row in rows if not (row.lemma and row.lemma.isupper())]
+    upper = [row for row in rows if singular(row.lemma or "").isupper()]
+    rest = [row for row in rows if not singular(row.lemma or "").isupper()]
     if upper and rest and not _senses(upper) & _senses(rest) and _in_capitals(upper) and not _in_capitals(rest):
         return [upper, rest]
     return [rows]
@@ -241,16 +275,24 @@ def _describe(pipeline: Pipeline, key: _Key, rows: list[_Row]) -> Word:
     capitals = _in_capitals(rows)
     pos = key.pos or _shown_pos(rows)
     forms = forms_of(pipeline, key.lemma, pos, {normalize_word(row.form) for row in rows})
+    if capitals:
+        forms = abbreviation_forms(key.lemma, forms, any_tag=not key.pos)
     lemma = key.lemma.upper() if capitals else key.lemma
     name = key.item or (f"{lemma}.{key.pos}" if key.pos else lemma)
     return Word(name, lemma, pos, capitals, senses, forms)
+
+
+def abbreviation_forms(lemma: str, forms: dict[str, str], *, any_tag: bool) -> dict[str, str]:
+    """Add the plural with a small s to the forms of a word in capitals. The tagger takes such a word for anything."""
+    forms = {f"{lemma}s": forms[lemma], **forms}
+    return dict.fromkeys(forms, "".join(sorted(COARSE_TAGS))) if any_tag else forms
 
 
 def forms_of(pipeline: Pipeline, lemma: str, pos: str, seen: set[str]) -> dict[str, str]:
     """Return the value of `Word.forms`, given the forms that are seen in the examples."""
     coarse_tags = {tag for tag in COARSE_TAGS if not pos or _pos_of(tag) in pos + "-"}
     if pipeline.name != ENGLISH:
-        spellings = {lemma, *seen} if pipeline.name == NEUTRAL else {lemma}
+        spellings = {lemma} if pipeline.name == UNIVERSAL else inflected_forms(lemma, pipeline.language) | seen
         return dict.fromkeys(sorted(spellings), "".join(sorted(coarse_tags)))
     english = morphology()
     spellings = {form for one_pos in pos for form in english.forms(lemma, one_pos)} | {lemma}

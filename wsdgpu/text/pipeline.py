@@ -17,9 +17,10 @@ from wsdgpu_kernels.text.annotated import Occurrences, Tokens
 from wsdgpu_kernels.text.classifier import Sentences
 
 ENGLISH = ENGLISH_WEIGHTS  # our tags, lemmas and relations, wherever the input gives none
-NEUTRAL = "neutral-1"  # tokens and sentences alone
+NEUTRAL = "neutral-2"  # tokens and sentences alone; a language's code may follow, as in "neutral-2:de"
+FIRST_NEUTRAL = "neutral-1"  # the same, but "ß" is "ss"
 UNIVERSAL = "universal-1"  # the input's own universal tags, lemmas and relations
-PIPELINES = (ENGLISH, NEUTRAL, UNIVERSAL)
+PIPELINES = (ENGLISH, NEUTRAL, FIRST_NEUTRAL, UNIVERSAL)
 
 # On a GPU each lane of a warp takes one sentence. On the CPU a new sentence takes the turn of each that ends.
 SENTENCES_PER_WARP = 32
@@ -33,11 +34,12 @@ class Pipeline:
     """
 
     def __init__(self, name: str, device: Device) -> None:
-        if name not in PIPELINES:
+        kind, _, self.language = name.partition(":")
+        if kind not in PIPELINES:
             raise WsdError(f"this version of wsdgpu has no text pipeline {name!r}; a later one made the model")
         self.name = name
         self.device = device
-        self.tokenizer = Tokenizer(device)
+        self.tokenizer = Tokenizer(device, keeps_sharp_s=kind == NEUTRAL)
 
     def read(self, table: pa.Table) -> TextBatch:
         """Return the tokens and sentences of documents or examples that all bring their own tokens, or all do not.

@@ -90,7 +90,8 @@ def _first_tokens(tokenizer: Tokenizer, spellings: Iterable[str]) -> set[str]:
     first = text_batch.first_token[:-1][text_batch.first_token[:-1] < text_batch.first_token[1:]]
     tokens = bytes_between(device, text_batch.texts.data, text_batch.start[first], text_batch.end[first]).to_pylist()
     are_words = (text_batch.tokens.shape[first] & KIND <= IDEOGRAPH).tolist()
-    return {folded(token).rstrip(".") if is_word else "" for token, is_word in zip(tokens, are_words, strict=True)}
+    pairs = zip(tokens, are_words, strict=True)
+    return {folded(token, tokenizer.host_alphabet).rstrip(".") if is_word else "" for token, is_word in pairs}
 
 
 def _prefixes(tokens: set[str]) -> list[str]:

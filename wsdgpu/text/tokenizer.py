@@ -9,7 +9,7 @@ import pyarrow as pa
 from wsdgpu.core.arrays import string_bytes
 from wsdgpu.core.device import Array, Device
 from wsdgpu.core.errors import WsdError
-from wsdgpu.text.alphabet import byte_pairs, shipped_alphabet
+from wsdgpu.text.alphabet import alphabet_with_sharp_s, byte_pairs, shipped_alphabet
 from wsdgpu_kernels.text import sentences, spelling, splitting, tokens
 from wsdgpu_kernels.text.annotated import Occurrences, Tokens
 from wsdgpu_kernels.text.spelling import Spellings
@@ -66,9 +66,10 @@ class TextBatch:
 class Tokenizer:
     """Cuts texts into tokens and sentences on one device. Several threads may share it."""
 
-    def __init__(self, device: Device) -> None:
+    def __init__(self, device: Device, *, keeps_sharp_s: bool = False) -> None:
         self.device = device
-        self.alphabet = tokens.Alphabet(*map(device.put, shipped_alphabet()))
+        self.host_alphabet = alphabet_with_sharp_s() if keeps_sharp_s else shipped_alphabet()
+        self.alphabet = tokens.Alphabet(*map(device.put, self.host_alphabet))
         self._byte_pairs = device.put(byte_pairs())
 
     def tokenize(self, texts: Texts) -> TextBatch:

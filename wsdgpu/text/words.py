@@ -24,6 +24,9 @@ NO_WORD = -1
 LONGEST_PHRASE = 32  # in tokens
 # Nearly every token is no form, and in a table this empty it finds that out at the first slot.
 SLOTS_PER_PHRASE = 16
+# In ordinary text, an inflected form in capitals with up to this many letters is an abbreviation: "AIDS", "LED".
+LONGEST_ABBREVIATION = 4
+LETTER_CASES = 4  # see `matching.letter_case`
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Word:
     capitals: bool  # whether it matches only when written in capitals
     senses: tuple[str, ...]  # the most frequent in the labeled data first
     forms: dict[str, str]  # the spellings that match, each with the coarse tags under which it does
+    knows_abbreviations: bool = True  # false in older models, for which "SDS" is a plural of "SD"
 
     @property
     def given_pos(self) -> str:
@@ -51,6 +55,14 @@ def coarse_tags_of(device: Device, text_batch: TextBatch, occurrences: Occurrenc
 def is_in_capitals(text_batch: TextBatch, occurrences: Occurrences) -> Array:
     """Return whether each occurrence begins with a token that has capitals and no lower-case letter."""
     return text_batch.tokens.shape[occurrences.first] & CAPITALS != 0
+
+
+def letter_cases(device: Device, text_batch: TextBatch, occurrences: Occurrences) -> Array:
+    """Return how each occurrence is written, as `matching.letter_case` tells it."""
+    cases = device.xp.empty(len(occurrences.first), np.uint8)
+    text = text_batch.texts.data, text_batch.start, text_batch.end, text_batch.tokens.shape
+    device.run(matching.letter_case, len(cases), *text, occurrences, cases)
+    return cases
 
 
 class Candidates(NamedTuple):
@@ -124,29 +136,49 @@ class _Claim(NamedTuple):
 def _claims(words: Sequence[Word]) -> Iterator[_Claim]:
     for number, word in enumerate(words):
         for form, coarse_tags in word.forms.items():
-            is_lemma = form == word.lemma.casefold()
+            is_lemma = form == word.lemma.casefold() or form == word.lemma.lower()
             for coarse_tag in coarse_tags:
                 is_likelier_lemma = is_lemma != (coarse_tag == "v")
                 yield _Claim(word.capitals, is_likelier_lemma, -len(word.pos), -number, form, coarse_tag, number)
 
 
+def _letter_cases(word: Word, form: str) -> list[int]:
+    """The ways in which a form of a word may be written."""
+    in_capitals = [matching.IN_CAPITALS, matching.AMONG_CAPITALS]
+    if not word.knows_abbreviations:
+        return in_capitals if word.capitals else list(range(LETTER_CASES))
+    lemma = word.lemma.lower()
+    if word.capitals:
+        if form == f"{lemma}s":
+            return [matching.PLURAL_OF_CAPITALS]
+        # An abbreviation has no other inflection, but its examples may show another spelling, such as "U.S.".
+        return in_capitals if form == lemma or not form.isalpha() else []
+    if form != lemma and len(form) <= LONGEST_ABBREVIATION and form.isascii():
+        return [matching.ORDINARY, matching.AMONG_CAPITALS]
+    return list(range(LETTER_CASES))
+
+
 class Matcher:
     """Finds the occurrences of a model's words: `forms.find` gives candidates, and `resolve` their words.
 
-    `table[form, is in capitals, coarse tag]` is a word's number, or NO_WORD.
+    `table[form, letter case, coarse tag]` is a word's number, or NO_WORD.
     """
 
     def __init__(self, pipeline: Pipeline, words: Sequence[Word]) -> None:
         self.forms = Forms(pipeline, (form for word in words for form in word.forms))
-        table = np.full((self.forms.count, 2, len(COARSE_TAGS)), NO_WORD, np.int32)
+        table = np.full((self.forms.count, LETTER_CASES, len(COARSE_TAGS)), NO_WORD, np.int32)
         for claim in sorted(_claims(words)):
             if claim.form in self.forms.number:
-                cases = 1 if claim.capitals else slice(None)
+                cases = _letter_cases(words[claim.word], claim.form)
                 table[self.forms.number[claim.form], cases, COARSE_TAGS.index(claim.coarse_tag)] = claim.word
         self.table = pipeline.device.put(table)
+        self._knows_abbreviations = all(word.knows_abbreviations for word in words)
 
     def resolve(self, text_batch: TextBatch, candidates: Candidates) -> Array:
         """Return the word of each tagged candidate, or NO_WORD."""
-        case = is_in_capitals(text_batch, candidates.occurrences).astype(np.int64)
+        if self._knows_abbreviations:
+            case = letter_cases(self.forms.pipeline.device, text_batch, candidates.occurrences).astype(np.int64)
+        else:
+            case = is_in_capitals(text_batch, candidates.occurrences).astype(np.int64) * matching.IN_CAPITALS
         coarse_tag = coarse_tags_of(self.forms.pipeline.device, text_batch, candidates.occurrences)
         return self.table[candidates.phrase, case, coarse_tag].astype(np.int64)

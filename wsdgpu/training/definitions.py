@@ -16,7 +16,7 @@ from wsdgpu.core.schemas import SYNSET_NAME, wordnet_pos
 from wsdgpu.core.terminal import some_of
 from wsdgpu.formats.tables.senses import Definition
 from wsdgpu.lexicon.wordnet import Sense, WordNet
-from wsdgpu.text.inventory import MOST_SENSES, Inventory, forms_of, normalize_word, take_inventory
+from wsdgpu.text.inventory import MOST_SENSES, Inventory, abbreviation_forms, forms_of, normalize_word, take_inventory
 from wsdgpu.text.pipeline import Pipeline
 from wsdgpu.text.words import Word
 
@@ -147,12 +147,12 @@ def _with_senses(pipeline: Pipeline, word: Word, pos: str, definitions: dict[str
     if len(senses) > MOST_SENSES:
         raise WsdError(f"{word.lemma!r} has {len(senses)} senses and the limit is {MOST_SENSES}")
     if word.capitals and pos == ANY_POS and not word.pos:
-        # An abbreviation has a plural and no other inflection, and the tagger takes it for anything.
-        tags = "".join(sorted(set("".join(forms_of(pipeline, word.lemma.lower(), pos, set()).values()))))
-        forms = dict.fromkeys(forms_of(pipeline, word.lemma.lower(), "n", set()), tags)
+        forms = abbreviation_forms(word.lemma.lower(), {word.lemma.lower(): ""}, any_tag=True)
         return replace(word, senses=senses, pos=pos, forms=forms)
     pos = "".join(one for one in ANY_POS if one in pos + word.pos)
     forms = word.forms | forms_of(pipeline, normalize_word(word.lemma), pos, set(word.forms))
+    if word.capitals:
+        forms = abbreviation_forms(normalize_word(word.lemma), forms, any_tag=False)
     return replace(word, senses=senses, pos=pos, forms=forms)
 
 

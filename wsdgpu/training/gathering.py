@@ -1,6 +1,7 @@
 """Gathering all that a method learns from: the words, their pools, and the annotator's labels or dense features."""
 
 import logging
+import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -27,7 +28,7 @@ from wsdgpu.formats.tables.rows import rows_of_arrow
 from wsdgpu.formats.tables.senses import Definition, definitions_from_table, is_table_of_senses
 from wsdgpu.formats.text_size import bytes_in_files, bytes_in_memory
 from wsdgpu.text.inventory import choose_pipeline
-from wsdgpu.text.pipeline import Pipeline
+from wsdgpu.text.pipeline import ENGLISH, Pipeline
 from wsdgpu.training.corpus_threads import map_batches
 from wsdgpu.training.definitions import inventory_with_definitions
 from wsdgpu.training.extra_examples import joined
@@ -36,6 +37,8 @@ from wsdgpu.training.pools import Pools, collect_pools
 from wsdgpu.training.trainer import TrainingSet
 
 log = logging.getLogger(__name__)
+
+LEAST_BYTES_FOR_VECTORS = 100_000
 
 
 def are_paths(value: Any) -> bool:
@@ -117,6 +120,16 @@ class Reading:
             return 0
         return bytes_in_files(self._sources(source)) if are_paths(source) else bytes_in_memory(source)
 
+    def vector_source(self, vectors: str, pipeline: Pipeline, source: Any) -> str:
+        """Return `learn` for `auto` where no vectors ship, if there is enough raw text and it can be read twice."""
+        if vectors != "auto" or pipeline.name == ENGLISH:
+            return vectors
+        is_pipe = are_paths(source) and math.isinf(self.text_bytes(source))
+        if is_pipe or self.text_bytes(source) < LEAST_BYTES_FOR_VECTORS:
+            return vectors
+        log.info("No word vectors ship for this language, so they are learned from the raw text")
+        return "learn"
+
     def _options(self) -> ReadOptions:
         return ReadOptions(encoding=self.encoding or "utf-8", text_column=self.columns.text)
 
@@ -150,8 +163,10 @@ def gather_training_set(
     method = METHODS[settings.method]
     if definitions and not method.takes_definitions:
         raise WsdError(f"the method {settings.method} cannot learn from a table of senses; vectors and distill can")
-    pipeline = Pipeline(choose_pipeline(examples, settings.language), device)
+    described = [f"{definition.word} {definition.text or definition.sense}" for definition in definitions]
+    pipeline = Pipeline(choose_pipeline(examples, settings.language, described), device)
     inventory, descriptions = inventory_with_definitions(pipeline, examples, definitions)
+    settings = replace(settings, vectors=reading.vector_source(settings.vectors, pipeline, unlabeled))
     dense = method.dense_features(pipeline, settings, reading.texts(unlabeled, device))
     if definitions and not dense.vectors:
         raise WsdError("definitions need word vectors. Give --vectors learn with raw text, or --vectors FILE")

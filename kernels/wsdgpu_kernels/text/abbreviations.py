@@ -33,7 +33,8 @@ MOST_SPACES = 40  # between two words, where text is wrapped and indented
 INNER_LETTER = 3
 WORD_WITHOUT_INITIAL = 6  # a word that gives only inner letters
 SKIPPED_WORD = 8
-SKIPPED_PART = 4  # of a hyphenated word, or a number
+SKIPPED_PART = 3  # of a hyphenated word
+SKIPPED_NUMBER = 2
 SKIPPED_FUNCTION_WORD = 2
 FUNCTION_WORD_FIRST = 9
 MISSING_DIGIT = 6
@@ -115,7 +116,7 @@ def is_function_word(script: Script, start: int, end: int) -> bool:
 def load_short_form(script: Script, start: int, end: int, row: I32) -> tuple[int, int]:
     """Put a short form's letters and digits in `row`. Return their number, or 0 if it is none, and its capitals'."""
     text = script.text
-    if not 0 < end - start <= MOST_SHORT_BYTES or kind_of(script, start) > DIGIT:
+    if not 0 < end - start <= MOST_SHORT_BYTES or (kind_of(script, start) > DIGIT and text[start] != SQUARE_OPEN):
         return 0, 0
     if end - start > 2 and text[end - 1] == SMALL_S and kind_of(script, previous(text, end - 1)) == UPPER:
         end -= 1  # The plural's ending stands for no word.
@@ -213,7 +214,9 @@ def align(script: Script, limit: int, end: int, row: I32, count: int, allowed: i
         is_function = is_function_word(script, at, word_end)
         is_part = before != SPACE or kind == DIGIT or (word_end < end and text[word_end] == HYPHEN)
         skipping = SKIPPED_FUNCTION_WORD if is_function else SKIPPED_PART if is_part else SKIPPED_WORD
-        if word_end == following and before != SPACE and at > limit and text[at - 1] == ord("'"):
+        if kind == DIGIT or before <= MARK:
+            skipping = SKIPPED_NUMBER  # or the end of a name such as "McDermott"
+        if word_end == following and at > limit and text[at - 1] == ord("'"):
             skipping = 0  # the s of "Crohn's"
         cost = take_initial(row, count, letter_of(script, at), skipping)
         if is_function and not is_part:
@@ -308,20 +311,21 @@ def find_definition(
     inside = trim_start(script, at + 1, first_comma)
     inside_end = trim_end(script, inside, first_comma)
     before_end = trim_end(script, limit, at)
-    for order in range(3):
+    for order in range(4):
         if order == 0:  # sudden death (SD)
             short_start, short_end = inside, inside_end
             long_limit, long_end = limit, before_end
             if before_end == at and inside_end - inside < 2:
                 continue  # as in "f(F)"
-        elif order == 1:  # SD (sudden death)
+        elif order == 1 or (order == 3 and last_comma >= 0):  # SD (sudden death), which at last may hold commas
             short_start = short_end = before_end
             while short_start > max(limit, short_end - MOST_SHORT_BYTES - 1):
                 character = previous(text, short_start)
                 if kind_of(script, character) > MARK and text[character] != HYPHEN:
                     break
                 short_start = character
-            long_limit, long_end = inside, inside_end
+            long_limit = inside
+            long_end = inside_end if order == 1 else trim_end(script, inside, closing)
         elif last_comma >= 0:  # (sudden death, SD)
             short_start = trim_start(script, last_comma + 1, closing)
             short_end = trim_end(script, short_start, closing)
@@ -329,7 +333,8 @@ def find_definition(
         else:
             return
         long_start = long_form(script, short_start, short_end, long_limit, long_end, scratch[bracket], order == 0)
-        if long_start >= 0 and (order != 1 or long_start == inside):
+        is_short_first = short_start < at
+        if long_start >= 0 and (long_start == inside or not is_short_first):
             out[bracket, SHORT_START] = short_start
             out[bracket, SHORT_END] = short_end
             out[bracket, LONG_START] = long_start

@@ -5,11 +5,15 @@ from typing import NamedTuple
 from wsdgpu_kernels.core.hashing import MISSING, find, mix, scramble
 from wsdgpu_kernels.kernel import I32, I64, U8, I64x2, int64, per_item, uint64
 from wsdgpu_kernels.text.annotated import Occurrences, Tokens
-from wsdgpu_kernels.text.tokens import IDEOGRAPH, KIND
+from wsdgpu_kernels.text.tokens import CAPITALS, HAS_LOWER, IDEOGRAPH, KIND
 
 # The flags of a phrase.
 IS_FORM = 1
 CONTINUES = 2  # a longer form begins with it
+
+# How an occurrence is written: as "aids", as "AIDS" in ordinary text, as "SDs", or in text that is all in capitals.
+ORDINARY, IN_CAPITALS, PLURAL_OF_CAPITALS, AMONG_CAPITALS = range(4)
+CAPITALS_REACH = 4  # tokens to each side
 
 FINGERPRINT_WORDS = 10
 # The columns of a fingerprint.
@@ -56,6 +60,35 @@ def match(sentence: int, sentence_start: I64, words: I64, phrases: Phrases, phra
             if last == stop or not phrases.flags[found] & CONTINUES:
                 break
             key = mix(key, words[last])
+
+
+@per_item
+def letter_case(row: int, text: U8, start: I32, end: I32, shape: U8, occurrences: Occurrences, out: U8) -> None:
+    """Write how an occurrence is written, from ORDINARY to AMONG_CAPITALS.
+
+    text: (bytes,). start, end and shape: (tokens,). out: (occurrences,).
+    """
+    first = occurrences.first[row]
+    last = occurrences.last[row]
+    earlier_flags = int64(0)
+    for at in range(first, last):
+        earlier_flags |= int64(shape[at])
+    flags = earlier_flags | int64(shape[last])
+    out[row] = ORDINARY
+    if flags & CAPITALS and not flags & HAS_LOWER:
+        near_flags = int64(0)
+        near_start = max(first - CAPITALS_REACH, occurrences.sentence_start[row])
+        for at in range(near_start, min(last + 1 + CAPITALS_REACH, occurrences.sentence_stop[row])):
+            near_flags |= int64(shape[at])
+        out[row] = IN_CAPITALS if near_flags & HAS_LOWER else AMONG_CAPITALS
+    elif text[end[last] - 1] == ord("s") and not earlier_flags & HAS_LOWER and end[last] - start[first] > 2:
+        is_plural = True
+        has_capital = earlier_flags & CAPITALS != 0
+        for at in range(start[last], end[last] - 1):
+            is_plural &= not ord("a") <= text[at] <= ord("z") and text[at] < 0x80
+            has_capital |= ord("A") <= text[at] <= ord("Z")
+        if is_plural and has_capital:
+            out[row] = PLURAL_OF_CAPITALS
 
 
 def hash_words(tokens: Tokens, start: int, stop: int, step: int) -> tuple[int, bool]:

@@ -90,6 +90,7 @@ def suggest(
     if pipeline.name == UNIVERSAL:
         raise WsdError("a table cannot join CoNLL-U with universal tags. Use --language english or --language neutral")
     inventory = wanted_inventory(pipeline, examples, names, definitions)
+    vectors = reading.vector_source(vectors, pipeline, unlabeled)
     dense = DenseFeatures(device, choose_vectors(vectors, pipeline, reading.texts(unlabeled, device)))
     earlier = _sentences(pipeline, _earlier_suggestions(labeled, reading))
     excluded = chain(reading.excluded(exclude, device), [earlier])
