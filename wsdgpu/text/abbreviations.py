@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -108,7 +109,7 @@ def sense_name(word: str, long_form: str) -> str:
     return name
 
 
-def context_around(data: bytes, start: int, end: int, limits: tuple[int, int], hidden: list[Defined]) -> tuple[str, str]:
+def context_around(data: bytes, start: int, end: int, limits: Sequence[int], hidden: list[Defined]) -> tuple[str, str]:
     """Return the text before a span of bytes and that after it, within `limits` and in whole words.
 
     In both, each of the `hidden` definitions is replaced by its short form.

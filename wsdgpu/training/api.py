@@ -25,6 +25,7 @@ from wsdgpu.training.definitions import described_by_wordnet
 from wsdgpu.training.extra_examples import read_sentences
 from wsdgpu.training.gathering import Reading, gather_training_set, with_sentences
 from wsdgpu.training.job_size import core_seconds
+from wsdgpu.training.long_forms import without_common_words
 from wsdgpu.training.methods import METHODS
 from wsdgpu.training.trainer import TrainingSet, train_model
 
@@ -65,6 +66,7 @@ def train(
     reading = Reading(columns, encoding, on_loss or refuse)
     with watch.stage("read"):
         table, definitions = reading.labeled(labeled, key)
+        table, long_forms = without_common_words(table, reading.long_forms(labeled))
         if not method.uses_lesk and (dictionary or (wordnet and not definitions)):
             raise WsdError(
                 f"--wordnet and --dictionary serve the Lesk annotator, and the method {chosen.method} has none. "
@@ -80,7 +82,7 @@ def train(
     watch.device = device.name
     with watch.stage("read"):
         lexicon = WordNet(wordnet) if method.uses_lesk else None
-        data = gather_training_set(table, unlabeled, exclude, chosen, device, reading, definitions)
+        data = gather_training_set(table, unlabeled, exclude, chosen, device, reading, definitions, long_forms)
         if lexicon and chosen.wordnet_examples and data.pipeline.name == ENGLISH:
             sentences += lexicon.examples
         data = with_sentences(data, sentences, exclude, chosen, reading)

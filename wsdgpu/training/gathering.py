@@ -32,6 +32,7 @@ from wsdgpu.text.pipeline import ENGLISH, Pipeline
 from wsdgpu.training.corpus_threads import map_batches
 from wsdgpu.training.definitions import inventory_with_definitions
 from wsdgpu.training.extra_examples import joined
+from wsdgpu.training.long_forms import LongForm, defined_long_forms, listed_long_forms, with_free_examples
 from wsdgpu.training.methods import METHODS
 from wsdgpu.training.pools import Pools, collect_pools
 from wsdgpu.training.trainer import TrainingSet
@@ -120,12 +121,21 @@ class Reading:
             return 0
         return bytes_in_files(self._sources(source)) if are_paths(source) else bytes_in_memory(source)
 
+    def is_pipe(self, source: Any) -> bool:
+        """Whether some of an input can be read only once."""
+        return are_paths(source) and math.isinf(self.text_bytes(source))
+
+    def long_forms(self, labeled: Any) -> list[LongForm]:
+        """Return the long forms in those of some labeled inputs that are tables of abbreviations."""
+        inputs = labeled if isinstance(labeled, list | tuple) else [labeled]
+        inputs = [one if are_paths(one) else to_arrow(one) for one in inputs]
+        return listed_long_forms(inputs, self.columns.word, self.columns.sense, self.encoding)
+
     def vector_source(self, vectors: str, pipeline: Pipeline, source: Any) -> str:
         """Return `learn` for `auto` where no vectors ship, if there is enough raw text and it can be read twice."""
         if vectors != "auto" or pipeline.name == ENGLISH:
             return vectors
-        is_pipe = are_paths(source) and math.isinf(self.text_bytes(source))
-        if is_pipe or self.text_bytes(source) < LEAST_BYTES_FOR_VECTORS:
+        if self.is_pipe(source) or self.text_bytes(source) < LEAST_BYTES_FOR_VECTORS:
             return vectors
         log.info("No word vectors ship for this language, so they are learned from the raw text")
         return "learn"
@@ -154,9 +164,11 @@ def gather_training_set(
     device: Device,
     reading: Reading | None = None,
     definitions: Sequence[Definition] = (),
+    long_forms: Sequence[LongForm] = (),
 ) -> TrainingSet:
     """Find the words of some EXAMPLES and `definitions`, load the method's dense features, and sample the pools.
 
+    The raw text adds examples for `long_forms`, and for the definitions that spell out an abbreviation.
     Raises WsdError if there are definitions that the method, or one with no word vectors, cannot learn from.
     """
     reading = reading or Reading()
@@ -165,6 +177,11 @@ def gather_training_set(
         raise WsdError(f"the method {settings.method} cannot learn from a table of senses; vectors and distill can")
     described = [f"{definition.word} {definition.text or definition.sense}" for definition in definitions]
     pipeline = Pipeline(choose_pipeline(examples, settings.language, described), device)
+    if not is_nothing(unlabeled) and not reading.is_pipe(unlabeled):
+        long_forms = [*long_forms, *defined_long_forms(pipeline.tokenizer, definitions)]
+        map_corpus = partial(reading.map_texts, unlabeled, device)
+        excluded = reading.excluded(exclude, device)
+        examples = with_free_examples(pipeline, examples, definitions, long_forms, map_corpus, excluded)
     inventory, descriptions = inventory_with_definitions(pipeline, examples, definitions)
     settings = replace(settings, vectors=reading.vector_source(settings.vectors, pipeline, unlabeled))
     dense = method.dense_features(pipeline, settings, reading.texts(unlabeled, device))
