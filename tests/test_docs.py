@@ -21,6 +21,8 @@ PAGES = [
     "docs/inspect.md",
     "docs/suggest.md",
     "docs/discover.md",
+    "docs/abbreviations.md",
+    "docs/languages.md",
     "docs/all-words.md",
 ]
 

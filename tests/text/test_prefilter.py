@@ -3,9 +3,11 @@ import pyarrow as pa
 import pytest
 
 from wsdgpu.core.schemas import DOCUMENTS
+from wsdgpu.formats.read_options import DEFAULT_READING
+from wsdgpu.formats.tables.frames import frame_documents
 from wsdgpu.text.alphabet import shipped_alphabet
 from wsdgpu.text.excerpts import excerpts, owned
-from wsdgpu.text.pipeline import NEUTRAL, Pipeline
+from wsdgpu.text.pipeline import FIRST_NEUTRAL, NEUTRAL, Pipeline
 from wsdgpu.text.prefilter import Prefilter
 from wsdgpu.text.words import Forms
 from wsdgpu_kernels.text.scanning import opens_token
@@ -20,7 +22,7 @@ WRITTEN = [
 
 @pytest.fixture(scope="module")
 def pipeline(cpu):
-    return Pipeline(NEUTRAL, cpu)
+    return Pipeline(FIRST_NEUTRAL, cpu)
 
 
 def documents(texts, margin=0):
@@ -72,3 +74,8 @@ def test_punctuation_or_many_words_keep_all_text(pipeline, spellings):
 def test_no_space_is_counted_as_a_token():
     spaces = np.flatnonzero(shipped_alphabet().kind == SPACE)
     assert not any(opens_token(ord(" "), chr(space).encode()[0]) for space in spaces)
+
+
+def test_a_pipeline_that_keeps_sharp_s_finds_it(cpu):
+    table = next(frame_documents({"text": ["Die MAẞE.", "Die Masse.", "Die Maße."]}, DEFAULT_READING, 1000))
+    assert Prefilter(Pipeline(NEUTRAL, cpu), ["maße"]).narrow(table)["text"].to_pylist() == ["Die MAẞE.", "Die Maße."]

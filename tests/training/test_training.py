@@ -162,7 +162,7 @@ def test_other_languages_train_with_no_tags(cpu, tmp_path):
         f'<corpus lang="german"><lexelt item="bank.n">{body}</lexelt></corpus>', encoding="utf-8"
     )
     model = wsdgpu.train(tmp_path / "de.xml", device=cpu)
-    assert (model.pipeline, model.vectors) == ("neutral-1", None)
+    assert (model.pipeline, model.vectors) == ("neutral-2:de", None)
     assert found(model, ["Leute sitzen auf BÄNKEN im Park.", "Welche Bank gibt Kredite?"], "sense") == [
         ("Sitz",),
         ("Geld",),

@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the options of `wsdgpu abbreviations`."""
     parser.add_argument("inputs", nargs="+", metavar="INPUT", help="a file, folder, glob or URL; - for standard input")
     parser.add_argument(
-        "-o", "--output", default="-", help="a new .csv, .xlsx, .jsonl or .parquet (default: CSV on standard output)"
+        "-o", "--output", default="-", help="a new .csv, .tsv, .xlsx, .jsonl or .parquet (default: standard output)"
     )
     add_overwrite_option(parser)
     parser.add_argument("--strict", action="store_true", help="stop at the first row or file that cannot be read")

@@ -22,6 +22,7 @@ COMMANDS = (
     "suggest",
     "discover",
     "label",
+    "abbreviations",
     "text",
     "score",
     "train-all-words",

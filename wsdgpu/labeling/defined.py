@@ -118,6 +118,7 @@ def _with_answers(records: pa.Table, rows: np.ndarray, senses: pa.Array, codes: 
     answers = {
         "sense": senses,
         "probability": certain,
+        "familiarity": certain,
         "source": pa.repeat(SOURCE, len(senses)),
         RANKED_SENSES.name: pa.ListArray.from_arrays(arrow_numbers(np.arange(len(senses) + 1, dtype=np.int32)), ranked),
         SUPERSENSE_PROBABILITY.name: pa.nulls(len(senses), pa.float32()),

@@ -10,6 +10,7 @@ from wsdgpu.core.device import Array, Device
 from wsdgpu.core.errors import WsdError
 from wsdgpu.features import sparse
 from wsdgpu.labeling.corrections import Corrections
+from wsdgpu.labeling.discourse import shared_in_documents
 from wsdgpu.labeling.naming import Mention, WordIndex
 from wsdgpu.labeling.options import USUAL_OPTIONS, LabelOptions
 from wsdgpu.labeling.record_maker import EXPERT, FALLBACK, ONLY_SENSE, Choices, Names
@@ -76,6 +77,8 @@ class TrainedWords:
         self._words = model.words
         self._matcher = Matcher(self.pipeline, model.words)
         self._predictor = make_predictor(model, device)
+        votes = np.array([word.has_one_sense_per_document for word in model.words])
+        self._votes = device.put(votes) if votes.any() else None
         self.names = Names(
             lemmas=strings(word.lemma for word in model.words),
             fixed_tag=np.array(
@@ -103,7 +106,12 @@ class TrainedWords:
         return np.array([self._index.find(*mention) for mention in mentions], np.int64)
 
     def choose(self, found: Found, ranks: int) -> Choices:
-        choices = Choices.likeliest(self.pipeline.device, self.probabilities(found), ranks)
+        device = self.pipeline.device
+        probabilities = self.probabilities(found)
+        if self._votes is not None:
+            document = found.occurrences.document_start
+            probabilities = shared_in_documents(device, probabilities, document, found.word, self._votes[found.word])
+        choices = Choices.likeliest(device, probabilities, ranks)
         return choices._replace(familiarity=self.familiarity(found)) if self._with_familiarity else choices
 
     def probabilities(self, found: Found) -> Array:

@@ -24,8 +24,20 @@ CONTEXT_BYTES = 400  # to each side of an example's word
 _WORD = re.compile(r"[^\W_]+\+*")
 _POSSESSIVE = re.compile(r" ?['’]s\b")
 _ENDING = re.compile(r"(?<=\w{3})(?:ies|es|ae|um|us|is|[aeisy])$")
+_SUFFIX = re.compile(
+    r"(?:(?<=\w{4})(?:[ae]nce|[ae]nt|ation|ion|ase|ive|ing|ed|ice|ix|ical|ic|e)|(?<=\w{3}[tb])(?:er|re))s?$"
+)
 _BRITISH = re.compile(r"[ao](?=e)|(?<=o)u(?=r)")
-_PLURAL_ENDINGS = {"ies": "y", "sses": "ss", "xes": "x", "ches": "ch", "shes": "sh", "uses": "us", "oses": "osis"}
+_PLURAL_ENDINGS = {
+    "ies": "y",
+    "sses": "ss",
+    "xes": "x",
+    "ches": "ch",
+    "shes": "sh",
+    "uses": "us",
+    "oses": "osis",
+    "trices": "trix",
+}
 _GREEK = str.maketrans({"α": "alpha", "β": "beta", "γ": "gamma", "δ": "delta", "κ": "kappa"})
 
 
@@ -84,14 +96,16 @@ def singular(word: str) -> str:
 def spelling_key(long_form: str) -> str:
     """Return what the spellings of one long form share.
 
-    They may differ in case, hyphens, spaces, plurals, possessives, function words, and British or American spelling.
+    They may differ in case, hyphens, spaces, plurals, possessives, function words, British or American spelling, and
+    endings such as those of "fluorescent" and "fluorescence".
     """
     text = unicodedata.normalize("NFKC", long_form).lower().translate(_GREEK)
     first, *others = _WORD.findall(_POSSESSIVE.sub("", text)) or [text]
     # A last "a" is a name, as in "protein kinase A".
     words = [first, *(word for word in others[:-1] if word not in FUNCTION_WORDS), *others[-1:]]
-    # Only the last word loses its ending, since the others may be written together: "cyclo-oxygenase".
-    joined = _BRITISH.sub("", "".join(words).replace("z", "s").replace("ph", "f"))
+    stems = [_SUFFIX.sub("", word) for word in words]
+    # Only the last word loses its last vowel, since the others may be written together: "hydroxy-tryptamine".
+    joined = _BRITISH.sub("", "".join(stems).replace("z", "s").replace("ph", "f"))
     return joined if len(words[-1]) < 4 else _ENDING.sub("", _ENDING.sub("", joined))
 
 

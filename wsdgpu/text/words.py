@@ -40,6 +40,7 @@ class Word:
     senses: tuple[str, ...]  # the most frequent in the labeled data first
     forms: dict[str, str]  # the spellings that match, each with the coarse tags under which it does
     knows_abbreviations: bool = True  # false in older models, for which "SDS" is a plural of "SD"
+    has_one_sense_per_document: bool = False  # whether its uses in a document vote together
 
     @property
     def given_pos(self) -> str:

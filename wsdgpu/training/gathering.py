@@ -32,7 +32,14 @@ from wsdgpu.text.pipeline import ENGLISH, Pipeline
 from wsdgpu.training.corpus_threads import map_batches
 from wsdgpu.training.definitions import inventory_with_definitions
 from wsdgpu.training.extra_examples import joined
-from wsdgpu.training.long_forms import LongForm, defined_long_forms, listed_long_forms, with_free_examples
+from wsdgpu.training.long_forms import (
+    LongForm,
+    as_definitions,
+    defined_long_forms,
+    listed_long_forms,
+    with_free_examples,
+    with_one_sense_per_document,
+)
 from wsdgpu.training.methods import METHODS
 from wsdgpu.training.pools import Pools, collect_pools
 from wsdgpu.training.trainer import TrainingSet
@@ -177,13 +184,16 @@ def gather_training_set(
         raise WsdError(f"the method {settings.method} cannot learn from a table of senses; vectors and distill can")
     described = [f"{definition.word} {definition.text or definition.sense}" for definition in definitions]
     pipeline = Pipeline(choose_pipeline(examples, settings.language, described), device)
+    settings = replace(settings, vectors=reading.vector_source(settings.vectors, pipeline, unlabeled))
     if not is_nothing(unlabeled) and not reading.is_pipe(unlabeled):
-        long_forms = [*long_forms, *defined_long_forms(pipeline.tokenizer, definitions)]
+        sought = [*long_forms, *defined_long_forms(pipeline.tokenizer, definitions)]
         map_corpus = partial(reading.map_texts, unlabeled, device)
         excluded = reading.excluded(exclude, device)
-        examples = with_free_examples(pipeline, examples, definitions, long_forms, map_corpus, excluded)
-    inventory, descriptions = inventory_with_definitions(pipeline, examples, definitions)
-    settings = replace(settings, vectors=reading.vector_source(settings.vectors, pipeline, unlabeled))
+        examples = with_free_examples(pipeline, examples, definitions, sought, map_corpus, excluded)
+    has_vectors = settings.vectors != "none" and (settings.vectors != "auto" or pipeline.name == ENGLISH)
+    more_definitions = as_definitions(long_forms, definitions) if method.takes_definitions and has_vectors else []
+    inventory, descriptions = inventory_with_definitions(pipeline, examples, [*definitions, *more_definitions])
+    inventory = replace(inventory, words=with_one_sense_per_document(inventory.words, long_forms))
     dense = method.dense_features(pipeline, settings, reading.texts(unlabeled, device))
     if definitions and not dense.vectors:
         raise WsdError("definitions need word vectors. Give --vectors learn with raw text, or --vectors FILE")
@@ -191,7 +201,7 @@ def gather_training_set(
     if is_nothing(unlabeled):
         return data
     pools = _sample(data, unlabeled, exclude, settings, reading)
-    if method.uses_pool and settings.pool_size and not len(pools.examples) and not definitions:
+    if method.uses_pool and settings.pool_size and not len(pools.examples) and not (definitions or long_forms):
         log.warning("The raw text has no new occurrence of any labeled word")
     return replace(data, pools=pools)
 

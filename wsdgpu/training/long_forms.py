@@ -9,7 +9,7 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -32,13 +32,13 @@ from wsdgpu.text.excerpts import owned
 from wsdgpu.text.lexicon import lexicon_forms
 from wsdgpu.text.pipeline import ENGLISH, UNIVERSAL, Pipeline
 from wsdgpu.text.tokenizer import TextBatch, Texts, Tokenizer
-from wsdgpu.text.words import Forms
+from wsdgpu.text.words import Forms, Word
 from wsdgpu.training.pools import CorpusMap
 
 log = logging.getLogger(__name__)
 
-MOST_PER_DOCUMENT = 6  # of one sense, by its abbreviation and again by its long form
-MOST_PER_SENSE = 60
+MOST_PER_DOCUMENT = 30  # of one sense, by its abbreviation and again by its long form
+MOST_PER_SENSE = 300
 FINGERPRINT_CHARACTERS = 40
 
 
@@ -107,6 +107,31 @@ def without_common_words(examples: pa.Table, long_forms: list[LongForm]) -> tupl
     log.info("Left out, since they look like single letters or ordinary words: %s", some_of(sorted(common)))
     is_common = pc.is_in(examples["lemma"], strings(common).cast(pa.string()))
     return examples.filter(pc.invert(is_common)), [one for one in long_forms if one.word not in common]
+
+
+def as_definitions(long_forms: Sequence[LongForm], others: Sequence[Definition]) -> list[Definition]:
+    """Return the long forms of each word that has several senses as definitions, unless it is among the `others`.
+
+    With a few examples of a sense, often from one document, the words of its long form say much about it.
+    """
+    defined = {definition.word.upper() for definition in others}
+    texts: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    spelling: dict[str, str] = {}
+    for one in long_forms:
+        texts[one.word.upper()][one.sense].append(one.text)
+        spelling.setdefault(one.word.upper(), one.word)
+    definitions = []
+    for word, senses in texts.items():
+        if len(senses) > 1 and word not in defined:
+            for sense, own in senses.items():
+                definitions.append(Definition(spelling[word], None, sense, own[0], Place("long forms", 1)))
+    return definitions
+
+
+def with_one_sense_per_document(words: list[Word], long_forms: Sequence[LongForm]) -> list[Word]:
+    """Mark the words that documents define as abbreviations, which they then use in that one sense."""
+    listed = {one.word.upper() for one in long_forms}
+    return [replace(word, has_one_sense_per_document=True) if word.lemma.upper() in listed else word for word in words]
 
 
 class FreeExamples:
@@ -224,15 +249,22 @@ def with_free_examples(
     long_forms = [one for one in long_forms if len(senses[one.word.upper()]) > 1]
     if not long_forms:
         return examples
-    return pa.concat_tables([examples, free_examples(pipeline, long_forms, map_corpus, chain([examples], excluded))])
+    return pa.concat_tables([examples, _free_examples(pipeline, examples, long_forms, map_corpus, excluded)])
 
 
-def free_examples(
-    pipeline: Pipeline, long_forms: Sequence[LongForm], map_corpus: CorpusMap, excluded: Iterable[pa.Table]
+def _free_examples(
+    pipeline: Pipeline,
+    labeled: pa.Table,
+    long_forms: Sequence[LongForm],
+    map_corpus: CorpusMap,
+    excluded: Iterable[pa.Table],
 ) -> pa.Table:
-    """Return up to MOST_PER_SENSE free EXAMPLES of each sense, in no context that the `excluded` texts have."""
+    """Up to MOST_PER_SENSE free EXAMPLES of each sense, in no context that is `labeled` or `excluded`."""
     finder = FreeExamples(pipeline, long_forms)
     taken = set().union(*map(finder.fingerprints, excluded))
+    for row in labeled.filter(labeled["start"].is_valid()).select(["text", "start", "end"]).to_pylist():
+        data = row["text"].encode()
+        taken.add(_priority(data[: row["start"]].decode(), data[row["end"] :].decode()))
     kept: dict[tuple[str, str], dict[int, _Found]] = defaultdict(dict)
     for found in map_corpus(finder.find):
         for one in found:

@@ -89,6 +89,7 @@ def discover(
     else:
         pipeline = Pipeline(choose_pipeline(no_examples, language), device)
         inventory = wanted_inventory(pipeline, no_examples, names)
+        vectors = reading.vector_source(vectors, pipeline, unlabeled)
         word_vectors = choose_vectors(vectors, pipeline, reading.texts(unlabeled, device))
     if word_vectors is None:
         raise WsdError("discovering needs word vectors. Give --vectors learn, or --vectors FILE")

@@ -10,11 +10,17 @@ from wsdgpu.core.errors import WsdError
 from wsdgpu.formats.streams.sources import PathLike
 from wsdgpu.formats.writers.outputs import TABLE_TO_FILL_IN, Output
 from wsdgpu.formats.writers.parquet import write_parquet
-from wsdgpu.formats.writers.records import write_csv, write_jsonl, write_workbook
+from wsdgpu.formats.writers.records import write_csv, write_jsonl, write_tsv, write_workbook
 
 LONG_FORM = "long form"
 ABBREVIATIONS = pa.schema([(name, pa.string()) for name in ("doc", "word", LONG_FORM, "sense", "text")])
-_WRITERS = {".csv": write_csv, ".jsonl": write_jsonl, ".parquet": write_parquet, ".xlsx": write_workbook}
+_WRITERS = {
+    ".csv": write_csv,
+    ".tsv": write_tsv,
+    ".jsonl": write_jsonl,
+    ".parquet": write_parquet,
+    ".xlsx": write_workbook,
+}
 
 
 def abbreviations_output(location: PathLike, inputs: Iterable[Any], overwrite: bool) -> Output:
