@@ -27,14 +27,14 @@ class Corrections:
         further_names = []
         first_sense = offsets_of(wordnet_names.sense_counts)
         # Without familiarity there is no telling where a correction applies, and an older model keeps its answers.
-        candidates = index.words_named(strings(word.lemma for word in model.words)) if model.prototypes else []
-        for own, by_pos in enumerate(candidates):
+        lemmas = [word.lemma for word in model.words if model.prototypes]
+        for own, by_pos in enumerate(index.words_named(strings(lemmas)) if lemmas else ()):
             word = model.words[own]
             for pos, known in zip(POS, by_pos.tolist(), strict=True):
                 if known == NO_WORD or pos not in word.pos or word.capitals:
                     continue
                 rows = range(first_sense[known], first_sense[known + 1])
-                place_of = {}
+                place_of: dict[str, int] = {}
                 for column in ("synset", "sense"):
                     names = wordnet_names.senses[column][rows.start : rows.stop].to_pylist()
                     place_of |= {name: place for place, name in enumerate(names)}

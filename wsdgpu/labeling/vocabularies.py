@@ -296,9 +296,10 @@ class Layered:
         choose_where(is_own, self._own, own, choices)
         is_pair = found.word >= self._first_pair
         choose_where(~is_own & ~is_pair, self._rest, found._replace(word=found.word - self._own_count), choices)
-        rows = np.flatnonzero(self.pipeline.device.get(is_pair)) if len(self._corrections) else []
-        if len(rows):
-            choices.fill(np.asarray(rows), self._choose_corrected(found.take(is_pair), ranks))
+        if len(self._corrections) and is_pair.any():
+            choices.fill(
+                np.flatnonzero(self.pipeline.device.get(is_pair)), self._choose_corrected(found.take(is_pair), ranks)
+            )
         return choices
 
     def _choose_corrected(self, found: Found, ranks: int) -> Choices:

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from wsdgpu.core.choosing_device import AnyDevice, open_device
 from wsdgpu.core.errors import WsdError
 from wsdgpu.core.settings import Settings
@@ -118,7 +120,7 @@ def _warn_of_unknown_senses(model: Model, data: TrainingSet) -> None:
     """A defined word's sense has no prototype if it has no example, and no word of its description has a vector."""
     if not model.prototypes or not any(data.descriptions):
         return
-    is_known = iter(model.prototypes.topics.any(axis=1))
+    is_known = map(np.any, model.prototypes.topics)
     unknown = []
     for word, description in zip(model.words, data.descriptions, strict=True):
         own = [f"{sense!r} of {word.name}" for sense in word.senses if not next(is_known)]

@@ -134,7 +134,7 @@ def _with_defined_pos(examples: pa.Table, definitions: Sequence[Definition]) -> 
 
 def _implied_pos(definitions: dict[str, Definition]) -> str:
     """The parts of speech of a word whose table gives none. "A weapon" defines a noun, and "to bend" a verb."""
-    implied = set()
+    implied: set[str] = set()
     for definition in definitions.values():
         opening = definition.text.partition(" ")[0].lower()
         implied.update(wordnet_pos(definition.sense) or _POS_OF_OPENING.get(opening, ANY_POS))

@@ -18,6 +18,7 @@ from wsdgpu.learners.neighbor_member import BatchWithSymbols
 from wsdgpu.learners.neighbors import Answers
 from wsdgpu.learners.solvers import make_fit
 from wsdgpu.learners.validation import Folds, fit_factors, make_folds, only_jobs, scores_of
+from wsdgpu.models.familiarity import Prototypes
 from wsdgpu.training.filters import Proposals, keep
 from wsdgpu.training.groups import Topics, has_few_labels
 from wsdgpu.training.method import NOTHING_ADDED, Fitted
@@ -61,19 +62,57 @@ class SoftLabels(NamedTuple):
     senses: Array
 
 
+class Trial(NamedTuple):
+    """What cross-validation found for each word, and how it left the student's dense rows."""
+
+    uses_pool: np.ndarray  # [word] whether it learns from the teacher of this module
+    scores: Array  # [labeled row, class] held out, in the way that was chosen
+    factors: np.ndarray  # [word] on those scores
+    right_with_no_pool: np.ndarray  # [word]
+    own_means: Array  # [word, dense column] what is still taken off its labeled rows, beside the standardizing
+
+
 def teach(data: TeachingData, settings: Settings) -> Fitted:
-    """Cross-validate each word with and without its pool, and fit its expert in the way that did better."""
+    """Fit each word's expert, with its pool if its labels are few or cross-validation finds that better."""
     student = data.student
-    device = student.device
     labels = student.labels
     folds = make_folds(student, FOLDS)
     may_use_pool = _may_use_pool(data)
     is_defined = data.topics.is_defined if data.topics else np.zeros(len(student), bool)
-    is_spread = is_defined | (may_use_pool & _may_spread(data, settings))
-    may_use_pool &= ~is_spread
+    is_spread = is_defined | _may_spread(data, may_use_pool, settings)
     spreading = None
     if data.topics and is_spread.any():
         spreading = SpreadingTeacher(data.teacher, data.topics, is_spread, settings)
+    trial = _cross_validate(data, folds, may_use_pool & ~is_spread, settings)
+    means = data.scaling.means + trial.own_means
+    if spreading:
+        trial = _with_spreading(trial, student, folds, spreading.held_out_scores(folds), is_spread, is_defined)
+        # Definitions speak of features as they come, and the mean row then serves as a free bias.
+        is_uncentered = student.device.put(is_spread)[:, None]
+        _shift_labeled_rows(student, folds, trial.own_means * is_uncentered)
+        uncenter(student, data.scaling, is_spread)
+        means *= ~is_uncentered
+
+    members = np.ones(len(student), np.int64)
+    jobs = student.final_jobs(members, labels.rows)
+    prototypes = find_prototypes(student, data.topics) if data.topics else None
+    added = _fit_experts(data, jobs, trial.uses_pool, spreading, prototypes, settings)
+    undo_standardizing(jobs, Scaling(means, data.scaling.scales))
+    experts = LinearExperts.from_jobs(student, jobs, members, trial.factors, NEGLIGIBLE_WEIGHT)
+
+    validation = calibrate_scores("svm", student, trial.scores, trial.factors, ROWS_FOR_DEFINITIONS * is_defined)
+    reports = _reports(student, added, validation.guesses, trial.right_with_no_pool)
+    for at in np.flatnonzero(is_defined):
+        reports[at]["defined"] = int(labels.senses[at])
+        del reports[at]["right_with_no_pool"]  # It was measured without the definitions.
+    return Fitted(experts, validation, reports, added, prototypes)
+
+
+def _cross_validate(data: TeachingData, folds: Folds, may_use_pool: np.ndarray, settings: Settings) -> Trial:
+    """Try every word without its pool, and some with it too. Each takes the way with the lower log loss."""
+    student = data.student
+    device = student.device
+    labels = student.labels
     pool_scores = _held_out_scores(data, folds, may_use_pool, settings) if may_use_pool.any() else None
 
     # The mean of the rows is learned from the pool too, so a word that does without its pool takes its own mean.
@@ -92,47 +131,45 @@ def teach(data: TeachingData, settings: Settings) -> Fitted:
         restored = own_means * device.put(uses_pool)[:, None]
         _shift_labeled_rows(student, folds, restored)
         own_means -= restored
-    if spreading:
-        # So few labels could not tell whether the pool helps, and on the whole it does.
-        # The expert learns from the teacher and from the labeled rows, so its scores lie between the two kinds.
-        teacher_share = np.where(is_defined, 1, TEACHER_SHARE * is_spread)
-        row_share = device.put(np.repeat(teacher_share, labels.labeled), np.float32)[:, None]
-        mixed = row_share * spreading.held_out_scores(folds) + (1 - row_share) * scores
-        scores = device.xp.where(row_share > 0, mixed, scores)
-        factors = np.where(is_spread, fit_factors(student, folds, scores).factor, factors)
-        # Definitions speak of features as they come, and the mean row then serves as a free bias.
-        is_centered = device.put(~is_spread)[:, None]
-        _shift_labeled_rows(student, folds, own_means * ~is_centered)
-        uncenter(student, data.scaling, is_spread)
-        means = (data.scaling.means + own_means) * is_centered
-    else:
-        means = data.scaling.means + own_means
+    return Trial(uses_pool, scores, factors, right_with_no_pool, own_means)
 
-    members = np.ones(len(student), np.int64)
-    jobs = student.final_jobs(members, labels.rows)
-    all_labeled = student.labeled_rows(np.arange(len(student)))
+
+def _with_spreading(
+    trial: Trial, student: Batch, folds: Folds, teacher_scores: Array, is_spread: np.ndarray, is_defined: np.ndarray
+) -> Trial:
+    """Such an expert learns from its teacher and from the labeled rows, so its scores lie between the two kinds."""
+    device = student.device
+    teacher_share = np.where(is_defined, 1, TEACHER_SHARE * is_spread)
+    row_share = device.put(np.repeat(teacher_share, student.labels.labeled), np.float32)[:, None]
+    mixed = row_share * teacher_scores + (1 - row_share) * trial.scores
+    scores = device.xp.where(row_share > 0, mixed, trial.scores)
+    factors = np.where(is_spread, fit_factors(student, folds, scores).factor, trial.factors)
+    return trial._replace(scores=scores, factors=factors)
+
+
+def _fit_experts(
+    data: TeachingData,
+    jobs: Jobs,
+    uses_pool: np.ndarray,
+    spreading: SpreadingTeacher | None,
+    prototypes: Prototypes | None,
+    settings: Settings,
+) -> Answers:
+    """Fit the finished experts' weights, and return the pool rows that they have learned from."""
+    device = jobs.device
+    labels = data.student.labels
+    last_rows = data.student.labeled_rows(np.arange(len(labels)))
     added = NOTHING_ADDED
     if uses_pool.any():
-        soft_labels = _fit_to_pools(data, jobs, all_labeled, uses_pool, settings)
-        added = Answers(device.get(soft_labels.rows), device.get(soft_labels.senses))
-    last_rows = all_labeled
-    prototypes = find_prototypes(student, data.topics) if data.topics else None
+        added = Answers(*map(device.get, _fit_to_pools(data, jobs, last_rows, uses_pool, settings)))
     if spreading and prototypes:
         added = _merged(added, Answers(*map(device.get, spreading.label_pools(prototypes))))
         spreading.start_experts(jobs)
         # These words learn from their labeled rows and their pools at once.
-        stop = labels.first_row[:-1] + np.where(is_spread, labels.rows, labels.labeled)
-        last_rows = all_labeled._replace(stop=device.put(stop))
+        stop = labels.first_row[:-1] + np.where(spreading.is_taught, labels.rows, labels.labeled)
+        last_rows = last_rows._replace(stop=device.put(stop))
     make_fit("svm", jobs, settings)(last_rows)
-    undo_standardizing(jobs, Scaling(means, data.scaling.scales))
-    experts = LinearExperts.from_jobs(student, jobs, members, factors, NEGLIGIBLE_WEIGHT)
-
-    validation = calibrate_scores("svm", student, scores, factors, ROWS_FOR_DEFINITIONS * is_defined)
-    reports = _reports(student, added, validation.guesses, right_with_no_pool)
-    for at in np.flatnonzero(is_defined):
-        reports[at]["defined"] = int(labels.senses[at])
-        del reports[at]["right_with_no_pool"]  # It was measured without the definitions.
-    return Fitted(experts, validation, reports, added, prototypes)
+    return added
 
 
 def _merged(first: Answers, second: Answers) -> Answers:
@@ -141,12 +178,16 @@ def _merged(first: Answers, second: Answers) -> Answers:
     return Answers(rows[order], np.concatenate([first.sense, second.sense])[order])
 
 
-def _may_spread(data: TeachingData, settings: Settings) -> np.ndarray:
+def _may_spread(data: TeachingData, may_use_pool: np.ndarray, settings: Settings) -> np.ndarray:
     """For each word, whether its labels are better spread over its pool. The filters belong to the other teacher."""
     labels = data.student.labels
     if data.topics is None or settings.filter not in ("auto", "none"):
         return np.zeros(len(labels), bool)
-    return has_few_labels(labels.labeled, labels.rows)
+    may_spread = may_use_pool & has_few_labels(labels.labeled, labels.rows)
+    if data.topic_columns or not may_spread.any():
+        return may_spread
+    # So few labels are not cross-validated, so here even an encoder's pool must have their topics.
+    return may_spread & _has_same_topics(data.student, data.topics.rows.shape[1])
 
 
 def _reports(batch: Batch, added: Answers, guesses: np.ndarray, right_with_no_pool: np.ndarray) -> list[dict[str, int]]:
@@ -169,8 +210,11 @@ def _may_use_pool(data: TeachingData) -> np.ndarray:
     has_a_choice = (labels.rows > labels.labeled) & (labels.senses > 1) & labels.can_validate
     if not data.topic_columns or not has_a_choice.any():
         return has_a_choice
-    limits = MOST_TOPIC_SHIFT + SHIFT_ALLOWANCE / np.maximum(labels.labeled, 1)
-    return has_a_choice & (topic_shifts(data.student, data.topic_columns) < limits)
+    return has_a_choice & _has_same_topics(data.student, data.topic_columns)
+
+
+def _has_same_topics(batch: Batch, columns: int) -> np.ndarray:
+    return topic_shifts(batch, columns) < MOST_TOPIC_SHIFT + SHIFT_ALLOWANCE / np.maximum(batch.labels.labeled, 1)
 
 
 def topic_shifts(batch: Batch, columns: int) -> np.ndarray:

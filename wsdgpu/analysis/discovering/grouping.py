@@ -71,7 +71,7 @@ def _of_span(
     _, graph = features_and_graph(batch, topics, np.ones(len(batch), bool))
     smoothed = unit_rows(device.get(graph.spread(topics.rows, NEIGHBOR_SHARE, SMOOTHING_STEPS)))
     # A use with no known word around it cannot be placed.
-    is_grouped = smoothed.any(axis=1)
+    is_grouped = np.count_nonzero(smoothed, axis=1) > 0
     if prototypes:
         word_of_row = device.put(np.repeat(np.arange(len(batch)), labels.rows))
         known = device.put(np.concatenate(prototypes)), device.put(offsets_of([len(own) for own in prototypes]))
