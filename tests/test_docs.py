@@ -19,6 +19,7 @@ PAGES = [
     "docs/python.md",
     "docs/inputs.md",
     "docs/inspect.md",
+    "docs/count.md",
     "docs/suggest.md",
     "docs/discover.md",
     "docs/abbreviations.md",

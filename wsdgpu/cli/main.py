@@ -23,6 +23,7 @@ COMMANDS = (
     "discover",
     "label",
     "abbreviations",
+    "count",
     "text",
     "score",
     "train-all-words",

@@ -140,6 +140,15 @@ def write_answers(
             file.write(f"{' '.join(fields)}\n".encode())
 
 
+def written_answers(stream: Stream, *, with_item: bool) -> Iterator[tuple[str | None, str, str]]:
+    """Yield the item, the id and the sense of each line that `write_answers` wrote. Raises InputError for another."""
+    for line in _read_lines(stream):
+        entry = _entry(line, with_item)
+        if len(entry.senses) != 1:
+            raise line.place.error(f"expected '{'item id sense' if with_item else 'id sense'}', as `label` writes it")
+        yield (None if entry.item == "-" else entry.item), entry.id, _unescape(entry.senses[0])
+
+
 def _record_answers(rows: Iterable[Row], key: Mapping[str, Sequence[str]], known_senses: set[str]) -> Answers:
     answers: Answers = {}
     lemmas: dict[str, str] = {}

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import pyarrow as pa
 
@@ -10,6 +11,7 @@ from wsdgpu.formats.documents.batches import is_documents
 from wsdgpu.formats.read_options import DEFAULT_READING, ReadOptions
 from wsdgpu.formats.streams.losses import OnLoss
 from wsdgpu.formats.streams.sources import PathLike, find_sources
+from wsdgpu.formats.tables.frames import frame_documents
 from wsdgpu.formats.tables.labeled_table import DEFAULT_COLUMNS, Columns
 
 log = logging.getLogger(__name__)
@@ -29,7 +31,15 @@ def read_texts(
     The arguments are those of `label_corpus`. Raises WsdError for an input that names no file.
     """
     sources = find_sources(inputs)
-    batches = Reader.for_sources(sources, read, targets).batches(sources, BATCH_BYTES, on_loss)
+    yield from _whole_texts(Reader.for_sources(sources, read, targets).batches(sources, BATCH_BYTES, on_loss))
+
+
+def frame_texts(frame: Any, read: ReadOptions = DEFAULT_READING) -> Iterator[tuple[str, str]]:
+    """Like `read_texts`, for data in memory."""
+    return _whole_texts(frame_documents(frame, read, BATCH_BYTES))
+
+
+def _whole_texts(batches: Iterable[pa.Table]) -> Iterator[tuple[str, str]]:
     name = ""
     parts: list[bytes] = []
     for batch in batches:

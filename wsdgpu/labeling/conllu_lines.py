@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wsdgpu.core.arrays import arrow_numbers, flat, numbers, strings
+from wsdgpu.formats.annotated.record_lines import ATTRIBUTES
 from wsdgpu.formats.writers.joining import constant, join
 from wsdgpu.labeling.record_maker import place_columns, sentence_column
 from wsdgpu.text.excerpts import owned
@@ -15,16 +16,6 @@ from wsdgpu_kernels.text.tagset import TAGS
 
 # A token's line, with the comments before it if it opens a sentence, and a blank line after it if it ends one.
 LINES = pa.schema([("lines", pa.large_string())])
-# The other columns of a record, by the names that they get under MISC.
-ATTRIBUTES = {
-    "sense": "Sense",
-    "probability": "SenseProbability",
-    "synset": "Synset",
-    "supersense": "Supersense",
-    "supersense_probability": "SupersenseProbability",
-    "synset_offset": "SynsetOffset",
-    "ili": "ILI",
-}
 PROBABILITY_DIGITS = 4
 PENN_TAGS_BY_UNIVERSAL = {
     "NOUN": "NN NNS",

@@ -150,7 +150,8 @@ def describe(
     method = METHODS[settings.method]
 
     def describe_group(at: int) -> list[dict[str, Any]]:
-        return take_notes(data.pipeline, data.labeled(spans[at]), method.rows(features[at]), fitted[at])
+        words = data.inventory.words[spans[at]]
+        return take_notes(data.pipeline, words, data.labeled(spans[at]), method.rows(features[at]), fitted[at])
 
     notes = []
     for group_notes in data.pipeline.device.map(describe_group, range(len(spans))):

@@ -1,5 +1,6 @@
 import json
 import random
+from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -7,9 +8,11 @@ from pathlib import Path
 import pytest
 
 import wsdgpu
+from plain import examples
 from wordnets import FACTORY, FLORA, write_wordnet
 from wsdgpu import sample
-from wsdgpu.analysis.inspection.page import page
+from wsdgpu.analysis.inspection import report
+from wsdgpu.analysis.inspection.report import model_report
 from wsdgpu.analysis.inspection.summary import summary
 from wsdgpu.cli.main import main
 
@@ -74,7 +77,7 @@ def test_control_characters_do_not_reach_the_terminal(hostile_model, tmp_path, c
 
 
 def test_no_tag_opens_in_users_text(hostile_model):
-    html = page(wsdgpu.inspect(hostile_model), "<b>.model").decode()
+    html = model_report(wsdgpu.inspect(hostile_model), "<b>.model").decode()
     assert (html.count("<script"), html.count("</script"), html.count("<img"), html.count("<b>")) == (2, 2, 0, 0)
 
 
@@ -120,6 +123,55 @@ def test_damaged_notes_and_reports_give_a_result_or_a_clear_error(tiny_model_pat
         with suppress(wsdgpu.WsdError):
             findings = wsdgpu.inspect(replace(model, notes=notes, report=damaged(model.report)))
             assert summary(findings).replace("\n", "").isprintable()
-            assert b"NaN" not in (html := page(findings, "m")) and b"Infinity" not in html
+            assert b"NaN" not in (html := model_report(findings, "m")) and b"Infinity" not in html
             shown += 1
     assert 50 < shown < 450
+
+
+def test_the_terminal_explains_its_counts(tiny_model_path, capsys):
+    assert '"(9 of 10)" means that 10 labeled examples have the feature' in printed(capsys, tiny_model_path)
+
+
+def noisy_examples(seed):
+    rng = random.Random(seed)
+    words = ["river", "loan", "mud", "cash", "café", "fee"]
+    return [("bank", rng.choice("abc"), f"The {' '.join(rng.sample(words, 3))} bank {row}.") for row in range(18)]
+
+
+@pytest.mark.parametrize("method", ["nb", "vectors", "knn"])
+def test_the_misjudged_sentences_are_those_of_the_confusions(cpu, method):
+    rows = noisy_examples(0)
+    model = wsdgpu.train(examples(*rows), method=method, device=cpu)
+    (word,) = wsdgpu.inspect(model, examples(*reversed(rows))).words
+    confusions = {(sense.name, guess): min(times, 5) for sense in word.senses for guess, times in sense.guesses.items()}
+    confusions = {pair: times for pair, times in confusions.items() if pair[0] != pair[1]}
+    assert Counter((one.sense, one.guess) for one in word.mistakes) == confusions != {}
+    assert all((one.quote.word, one.sense, "".join(one.quote)) in rows for one in word.mistakes)
+    assert (word.mistakes_source, word.found) == ("held out", ["bank"]) and "banks" in word.forms
+    assert not any(text.encode() in model.notes for _, _, text in rows)
+
+
+def test_other_examples_are_answered_by_the_model(tiny_model_path, tmp_path, capsys):
+    text = "We fished from the bank of the river."
+    (tmp_path / "new.csv").write_text(f"word,sense,text\nbank,finance,{text}\nbank,river,{text} Yes.\n")
+    bank, plant = wsdgpu.inspect(tiny_model_path, tmp_path / "new.csv").words
+    assert [(one.sense, one.guess, one.place[-6:]) for one in bank.mistakes] == [("finance", "river", "line 2")]
+    assert (bank.mistakes_source, plant.mistakes_source) == ("model", "")
+    assert "Taken for river in: We fished from the [[bank]]" in printed(capsys, tiny_model_path, tmp_path / "new.csv")
+    with pytest.raises(wsdgpu.WsdError, match="none of the model's words"):
+        wsdgpu.inspect(tiny_model_path, examples(("yak", "a", "A yak.")))
+
+
+def test_wordnet_says_what_its_keys_mean(cpu, tmp_path):
+    model = wsdgpu.train(examples(("plant", FLORA, "A plant."), ("plant", "own", "My plant.")), method="nb", device=cpu)
+    findings = wsdgpu.inspect(model, wordnet=write_wordnet(tmp_path))
+    assert [bool(sense.meaning) for sense in findings.words[0].senses] == [False, True] and "Means: " in summary(
+        findings
+    )
+
+
+def test_a_page_that_would_be_too_large_has_fewer_features(tiny_model_path, monkeypatch):
+    findings = wsdgpu.inspect(tiny_model_path)
+    whole = model_report(findings, "m")
+    monkeypatch.setattr(report, "MOST_BYTES", 100)
+    assert b"preposition" in whole and b"preposition" not in model_report(findings, "m")

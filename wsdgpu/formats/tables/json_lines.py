@@ -55,6 +55,8 @@ def _parse_clean_block(block: bytes, lines: np.ndarray, file: str, wanted: Wante
         types = {}
         for name, key in keys.items():
             types[key] = pa.int64() if type(sample.get(key)) is int and name != wanted.text else pa.string()
+            if name in wanted.numbers:
+                types[key] = pa.float64()
         table = pyarrow.json.read_json(
             pa.BufferReader(block),
             pyarrow.json.ReadOptions(use_threads=False, block_size=len(block) + 1),

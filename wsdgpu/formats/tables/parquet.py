@@ -16,6 +16,7 @@ from wsdgpu.formats.tables.rows import Rows, Wanted, find_typed_columns
 
 MAX_BATCH_ROWS = 8192
 MAX_BATCH_BYTES = 16 << 20
+MAX_CODED_BATCH_ROWS = 1 << 18
 SAFE_BATCH_ROWS = 128
 SAMPLE_ROWS = 16
 
@@ -32,10 +33,15 @@ def _read_rows(stream: Stream, wanted: Wanted) -> Iterator[Rows]:
         stored_names = {name: file.schema_arrow.names[position] for name, position in positions.items()}
         line = 1
         row_bytes = _sampled_row_bytes(file, sorted(set(stored_names.values())))
+        if wanted.coded:
+            coded = [stored_names[name] for name in wanted.coded if name in stored_names]
+            file = _with_dictionaries(stream.seekable(), file, coded)
         for group in range(file.num_row_groups):
             names = {name: stored_names[name] for name in wanted.names if name in stored_names}
             stored = sorted(set(names.values()))
             batch_rows = _batch_rows(file.metadata.row_group(group), row_bytes)
+            if wanted.coded:  # Each batch repeats its group's dictionaries, so there should be few.
+                batch_rows = min(MAX_CODED_BATCH_ROWS, 1 + 4 * MAX_BATCH_BYTES // max(row_bytes, 1))
             for batch in file.iter_batches(batch_rows, [group], stored, use_threads=False):
                 row_bytes = batch.nbytes // max(len(batch), 1)
                 lines = np.arange(line, line + len(batch))
@@ -67,6 +73,15 @@ def _open(source: BinaryIO) -> pq.ParquetFile:
     file.metadata.write_metadata_file(footer)
     metadata = pq.read_metadata(BytesIO(footer.getvalue().replace(b"ARROW:schema", b"ARROW:hidden")))
     return pq.ParquetFile(source, metadata=metadata, buffer_size=BLOCK_BYTES, pre_buffer=False)
+
+
+def _with_dictionaries(source: BinaryIO, file: pq.ParquetFile, names: list[str]) -> pq.ParquetFile:
+    """Open a file again, so that those of some columns which hold strings come as they are stored: as codes."""
+    schema = file.schema_arrow
+    coded = [field.name for field in schema if field.name in names and field.type in (pa.string(), pa.large_string())]
+    return pq.ParquetFile(
+        source, metadata=file.metadata, read_dictionary=coded, buffer_size=BLOCK_BYTES, pre_buffer=False
+    )
 
 
 def _batch_rows(group: pq.RowGroupMetaData, row_bytes: int) -> int:

@@ -25,6 +25,9 @@ class Wanted:
     optional: Sequence[str] = ()
     text: str | None = None  # the one that must hold strings
     nested: Sequence[str] = ()  # those that may hold lists or objects, which become JSON as text
+    # Hints that make reading faster. A reader may ignore them.
+    numbers: Sequence[str] = ()  # those that may come as floats
+    coded: Sequence[str] = ()  # those whose few distinct strings may come as a dictionary array, in long batches
 
     @property
     def names(self) -> list[str]:

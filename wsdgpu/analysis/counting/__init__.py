@@ -1,0 +1,3 @@
+"""Counting the senses in records, as a table and as a web page."""
+
+LEVELS = ("sense", "supersense")
