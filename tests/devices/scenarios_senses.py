@@ -1,4 +1,4 @@
-"""Training from definitions beside one label, with a word that the text lacks, and discovering groups."""
+"""Training from definitions beside one label, with a word that the text lacks, discovering groups, and a correction."""
 
 import wsdgpu
 
@@ -19,4 +19,6 @@ def senses(device, folder):
     model = wsdgpu.train([SENSES, LABELED], UNLABELED, tolerance=0.01, **options)
     records = wsdgpu.label("Our bank has money. A mole had a boat.", model, familiarity=True, device=device)
     groups = wsdgpu.discover(UNLABELED, "bank", **options)
-    return [model.report, records.to_pylist(), groups["share"].to_pylist()]
+    correction = wsdgpu.train(LABELED, vectors=options["vectors"], device="cpu")
+    corrected = wsdgpu.label("Our bank.", correction, all_words=True, top=2, sentence=True, gloss=False, device=device)
+    return [model.report, records.to_pylist(), corrected.to_pylist(), groups["share"].to_pylist()]
