@@ -146,7 +146,7 @@ class WordNetWords:
             self._predictor = AccuratePredictor(device, model, EncoderHead.load(options.head), options.encoder)
             has_expert = index.sense_counts > 1
         else:
-            self._predictor = SharedPredictor(device, model.experts, index, model.vectors)
+            self._predictor = SharedPredictor(device, model.experts, index, model.vectors, model.temperature)
             has_expert = model.experts.has_expert
         source_without_expert = np.where(index.sense_counts == 1, ONLY_SENSE, FALLBACK)
         senses = {"sense": index.keys, "synset": index.synsets, "supersense": index.supersenses}

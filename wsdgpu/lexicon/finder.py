@@ -16,7 +16,7 @@ from wsdgpu_kernels.lexicon.individuals import ALL_SENSES
 from wsdgpu_kernels.text.annotated import Occurrences
 
 # Chosen on held-out texts of SemCor, on SemEval-2007 and on the development part of Universal NER.
-THRESHOLDS = choosing.Thresholds(word=0.4, name=0.3, phrase=0.5, individual=0.35)
+THRESHOLDS = choosing.Thresholds(word=0.4, name=0.2, phrase=0.5, individual=0.35)
 
 
 class Found(NamedTuple):

@@ -2,7 +2,7 @@
 
 import os
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,8 @@ from wsdgpu.text.pipeline import ENGLISH
 KIND = "all-words"
 # Like a text pipeline, the built-in model never changes under its name.
 BUILT_IN = Path(__file__).with_name("weights") / "wordnet-1.model"
+# Its scores are surer than it is right. This temperature fits SemEval-2007 best.
+BUILT_IN_TEMPERATURE = 1.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,7 @@ class AllWordsModel:
     vectors: WordVectors
     report: dict[str, Any]  # what it learned from
     pipeline: str = ENGLISH
+    temperature: float = 1.0  # what its scores are divided by; no file holds it
 
     def summary(self) -> str:
         """A line that says how much the model knows."""
@@ -57,4 +60,4 @@ class AllWordsModel:
     @cache
     def built_in() -> "AllWordsModel":
         """The model that comes with the package. It is read once."""
-        return read_model_file(BUILT_IN, AllWordsModel.read)
+        return replace(read_model_file(BUILT_IN, AllWordsModel.read), temperature=BUILT_IN_TEMPERATURE)

@@ -93,9 +93,12 @@ class _Batch(NamedTuple):
 
 
 class SharedPredictor:
-    """An all-words model on a device. Several threads may share one."""
+    """An all-words model on a device. Several threads may share one. Its scores are divided by `temperature`."""
 
-    def __init__(self, device: Device, stored: SharedExperts, index: SenseIndex, vectors: WordVectors) -> None:
+    def __init__(
+        self, device: Device, stored: SharedExperts, index: SenseIndex, vectors: WordVectors, temperature: float = 1.0
+    ) -> None:
+        self._temperature = temperature
         self.device = device
         self._dense = VectorFeatures(device, vectors, NEAR_SIZE)
         self._depth = round_up(self._dense.width, DOT_STEP)
@@ -134,7 +137,9 @@ class SharedPredictor:
         widest = int(self._sense_counts[word].max()) if all_senses and count else 0
         allowed = xp.full(count, -1, np.int64) if allowed is None else allowed
         probabilities = xp.zeros((count, widest), np.float32)
-        out = Prediction(xp.empty(count, np.int32), xp.empty(count, np.float32), probabilities, allowed)
+        out = Prediction(
+            xp.empty(count, np.int32), xp.empty(count, np.float32), probabilities, allowed, self._temperature
+        )
         expert_pos = self._expert_pos[word]
         others = xp.flatnonzero(expert_pos == NO_EXPERT)
         self.device.run(kernels.score_by_biases, len(others), self._senses, word[others], others, out)

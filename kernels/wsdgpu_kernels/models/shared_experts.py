@@ -95,6 +95,7 @@ class Prediction(NamedTuple):
     probability: F32  # [occurrences]: of that sense
     probabilities: F32x2  # [occurrences, senses], with zeros past a word's senses; or with no columns, if not wanted
     allowed: I64  # [occurrences]: given, with a bit for each sense that may be chosen; negative if all may
+    temperature: float  # given: what the scores are divided by
 
 
 def prefetch_turn(
@@ -153,7 +154,7 @@ def choose(scores: F32, count: int, lane: int, lanes: int, out: Prediction, plac
     # The least sense of the lanes that hold the highest score.
     best = int64(-warp_max(float32(-best if top == highest else 1 - count)))
     for k in range(lane * pack_size(), count, lanes * pack_size()):
-        store(scores, k, exp(maximum(load(scores, k) - highest, splat(LOWEST_POWER))))
+        store(scores, k, exp(maximum((load(scores, k) - highest) * float32(1 / out.temperature), splat(LOWEST_POWER))))
     share = ZERO
     for sense in range(lane, count, lanes):
         share += scores[uint64(sense)]
