@@ -115,5 +115,5 @@ def test_tsv_has_a_line_for_each_record_and_the_cells_of_csv(tmp_path):
     tsv = [line.split("\t") for line in label_file(tmp_path, "out.tsv", "--sentence", text=text).splitlines()]
     rows = csv.reader(label_file(tmp_path, "out.csv", "--sentence", text=text).splitlines(keepends=True))
     assert tsv == [[cell.replace("\n", " ").replace("\t", " ") for cell in row] for row in rows]
-    assert len(tsv) == 4 and tsv[1][-1].startswith("'=The")
+    assert len(tsv) == 4 and tsv[1][tsv[0].index("sentence")].startswith("'=The")
     assert label_file(tmp_path, "out.tsv", text=text).count("\n") == 4
