@@ -187,5 +187,6 @@ class _HeadScorer:
         fast_scores = xp.log(xp.maximum(fast[row, column], np.float32(1e-30)))
         scores = xp.full(fast.shape, -np.inf, np.float32)
         scores[row, column] = products + self._biases[sense] + self._fast_weight * fast_scores
+        scores = xp.where(fast > 0, scores, np.float32(-np.inf))  # A sense that the finder ruled out stays out.
         odds = xp.exp(scores - scores.max(axis=1, keepdims=True))
         return odds / odds.sum(axis=1, keepdims=True)

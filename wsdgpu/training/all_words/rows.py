@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from wsdgpu.core.arrays import numbers, spans_within, strings
+from wsdgpu.core.arrays import spans_within, strings
 from wsdgpu.core.errors import WsdError
 from wsdgpu.features import sparse
 from wsdgpu.features.encoder_windows import Windows, sentences_of
@@ -26,8 +25,6 @@ WORDNET_EXAMPLE = -1
 RAW_TEXT = -2
 # In place of a sense.
 UNLABELED = -1
-# How many more tags against than for a phrase are forgiven, by part of speech. SemCor is older than many noun phrases.
-FORGIVEN_TAGS = (4, 0, 1, 0)
 
 
 class Rows(NamedTuple):
@@ -170,24 +167,6 @@ def tagged_batches(finder: Finder, index: SenseIndex, texts: Sequence[TaggedText
         last = np.searchsorted(token_start, text_start + spans[:, 1]) - 1
         occurrences = text_batch.occurrences(device, device.put(first), device.put(last))
         yield TaggedBatch(text_batch, occurrences, senses, span.start + text)
-
-
-def misleading_phrases(finder: Finder, index: SenseIndex, texts: Sequence[TaggedText]) -> np.ndarray:
-    """Return the words of several tokens whose places the texts mostly tag as something else, such as "go to"."""
-    get = finder.device.get
-    balance = np.zeros(len(index))  # tags for each phrase, less tags against it
-    for text_batch, tagged, senses, _ in tagged_batches(finder, index, texts):
-        found, word = finder.find(text_batch)
-        first, last, word = map(get, (found.first, found.last, word))
-        tagged_as = np.full(len(text_batch.start), UNLABELED)
-        tagged_as[get(tagged.first)] = index.word_of_sense[senses[:, 0]]
-        tagged_as[get(tagged.last)] = index.word_of_sense[senses[:, 0]]
-        has_tag = (tagged_as[first] != UNLABELED) | (tagged_as[last] != UNLABELED)
-        votes = np.select([first == last, tagged_as[first] == word, has_tag], [0, 1, -1])
-        np.add.at(balance, word, votes)
-    has_article = numbers(pc.match_substring_regex(index.lemmas, "^(a|the) ").cast(pa.uint8()))
-    forgiven = np.where(has_article, 0, np.array(FORGIVEN_TAGS)[index.pos])
-    return np.flatnonzero(balance < -forgiven)
 
 
 def _two_senses(instance: Instance, sense_of_key: dict[str, int]) -> tuple[int, int]:

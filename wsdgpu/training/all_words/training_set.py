@@ -1,7 +1,7 @@
 """All that an all-words model learns from, gathered once for teacher and student."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ from wsdgpu.lexicon.sense_index import SenseIndex
 from wsdgpu.lexicon.wordnet import WordNet
 from wsdgpu.text.pipeline import ENGLISH, Pipeline
 from wsdgpu.training.all_words.priors import Priors
-from wsdgpu.training.all_words.rows import WORDNET_EXAMPLE, RowMaker, Rows, misleading_phrases
+from wsdgpu.training.all_words.rows import WORDNET_EXAMPLE, RowMaker, Rows
 from wsdgpu.training.all_words.sense_features import SenseFeatures, describe_senses
 from wsdgpu.training.all_words.sentences import choose_sentences
 
@@ -105,10 +105,6 @@ def gather_training_set(
     sense_features = describe_senses(wordnet, pipeline, vectors, distillation.gloss_encoder if distillation else None)
 
     index = SenseIndex.of(wordnet)
-    frequency = index.frequency.copy()
-    frequency[misleading_phrases(Finder(pipeline, index), index, texts)] = -1
-    index = replace(index, frequency=frequency)
-
     maker = RowMaker(Finder(pipeline, index), index, vectors)
     parts = list(maker.tagged(texts))
     tagged_senses = np.concatenate([part.senses[part.is_labeled, 0] for part in parts])
