@@ -39,8 +39,8 @@ def test_it_never_changes_under_its_name_and_gives_its_recorded_answers():
     np.testing.assert_allclose(probabilities, recorded["probabilities"], atol=1e-3)
 
 
-def test_all_shipped_weights_fit_in_40_megabytes():
-    assert sum(file.stat().st_size for file in Path(wsdgpu.__file__).parent.glob("*/weights/*")) < 40_000_000
+def test_all_shipped_weights_fit_in_52_megabytes():
+    assert sum(file.stat().st_size for file in Path(wsdgpu.__file__).parent.glob("*/weights/*")) < 52_000_000
 
 
 def test_the_context_chooses_the_sense():

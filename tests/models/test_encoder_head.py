@@ -143,6 +143,16 @@ def test_shards_note_the_head_and_are_not_mixed_with_the_fast_models(head, accur
     assert "another run" in capfd.readouterr().err
 
 
+def test_a_cluster_gives_the_same_senses(accurate, tmp_path, cpu):
+    distributed = pytest.importorskip("distributed")
+    (tmp_path / "a.txt").write_text(TEXT)
+    command = ["label", str(tmp_path / "a.txt"), "-o", str(tmp_path / "out"), "--no-gloss", "--device", "cpu"]
+    settings = {"host": "127.0.0.1", "processes": False, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with distributed.LocalCluster(n_workers=1, protocol="tcp", dashboard_address=None, **settings) as local:
+        assert main([*command, "--accurate", "--head", accurate["head"], "--scheduler", local.scheduler_address]) == 0
+    assert pq.read_table(tmp_path / "out")["sense"] == wsdgpu.label(TEXT, device=cpu, **accurate)["sense"]
+
+
 def test_mistakes_get_clear_errors(head, accurate, tmp_path, cpu):
     save_encoder(tmp_path, 1)
     replace(head, inventory="other").save(tmp_path / "other.model")
@@ -156,3 +166,10 @@ def test_mistakes_get_clear_errors(head, accurate, tmp_path, cpu):
     ]:
         with pytest.raises(wsdgpu.WsdError, match=message):
             wsdgpu.label(TEXT, device=cpu, **(accurate | options))
+
+
+def test_the_built_in_head_never_changes_and_is_for_the_built_in_model():
+    assert model_digest(str(encoder_head.BUILT_IN_HEAD)).startswith("8f6ccc1f76847ff0")
+    head = EncoderHead.load()
+    assert head.encoder == "FacebookAI/roberta-large"
+    assert head.inventory == inventory_digest(AllWordsModel.built_in().index)
