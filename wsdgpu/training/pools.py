@@ -226,7 +226,7 @@ class _Reservoir:
             winners = self._winners[first_example[start] : first_example[stop]]
             return joined.take(arrow_numbers(np.searchsorted(joined_rows, winners)))
 
-        parts_with_rows = np.flatnonzero(np.diff(first_example[first_words]))
+        parts_with_rows = np.flatnonzero(np.diff(first_example[first_words])).tolist()
         return Pools(pa.concat_tables(list(self._device.map(examples_of, parts_with_rows))), first_example)
 
     def _words_and_priorities(self) -> tuple[np.ndarray, np.ndarray]:
