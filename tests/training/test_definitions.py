@@ -144,3 +144,9 @@ def test_the_pool_gains_much_where_labels_are_few(cpu, data):
 def test_suggestions_for_defined_words_offer_their_senses(cpu, write):
     table = wsdgpu.suggest(write(SENSES), sample.UNLABELED, count=1, device=cpu)
     assert table["senses so far"].to_pylist() == ["finance | river", "factory | flora"]
+
+
+def test_many_defined_words_share_their_pools_by_default(cpu, write, monkeypatch):
+    monkeypatch.setattr("wsdgpu.training.api.POOL_FOR_ALL_DEFINED_WORDS", 600)
+    assert wsdgpu.train(write(SENSES), device=cpu).settings.pool_size == 300
+    assert wsdgpu.train(write(SENSES), pool_size=900, device=cpu).settings.pool_size == 900

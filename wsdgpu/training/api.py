@@ -10,7 +10,7 @@ import numpy as np
 
 from wsdgpu.core.choosing_device import AnyDevice, open_device
 from wsdgpu.core.errors import WsdError
-from wsdgpu.core.settings import Settings
+from wsdgpu.core.settings import BY_METHOD, Settings
 from wsdgpu.core.stopwatch import Stopwatch
 from wsdgpu.core.terminal import some_of
 from wsdgpu.formats.streams.losses import OnLoss, refuse
@@ -32,6 +32,10 @@ from wsdgpu.training.methods import METHODS
 from wsdgpu.training.trainer import TrainingSet, train_model
 
 log = logging.getLogger(__name__)
+
+# A table of senses may list thousands of words at no cost, so by default their pools share a total that fits in memory.
+POOL_FOR_ALL_DEFINED_WORDS = 350_000
+LEAST_DEFAULT_POOL = 200
 
 
 def train(
@@ -79,6 +83,9 @@ def train(
         entries = read_dictionary(dictionary, encoding) if dictionary else []
         raw_bytes = reading.text_bytes(unlabeled)
     defined_words = len({definition.word for definition in definitions})
+    if defined_words and settings.get("pool_size", BY_METHOD) == BY_METHOD:
+        share = max(POOL_FOR_ALL_DEFINED_WORDS // defined_words, LEAST_DEFAULT_POOL)
+        chosen = replace(chosen, pool_size=min(chosen.pool_size, share))
     device = open_device(device, core_seconds=core_seconds(table, raw_bytes, chosen, defined_words))
     check_solver(chosen, device)
     watch.device = device.name
