@@ -17,6 +17,7 @@ from scipy.stats import binomtest
 
 import wsdgpu
 from corpora import prose
+from plain import examples
 from wsdgpu import sample
 from wsdgpu.analysis.counting import grouping
 from wsdgpu.analysis.counting.outputs import TABLE_ENDINGS
@@ -241,3 +242,11 @@ def test_a_mistake_gets_one_message_and_changes_no_file(tmp_path, monkeypatch, c
         Path(name).write_text(content)
     assert main(["count", *arguments.split()]) == 1 and cause in capsys.readouterr().err
     assert {file.name: file.read_text() for file in tmp_path.iterdir()} == files
+
+
+def test_in_conllu_a_trained_word_may_have_the_key_of_another_lemma(cpu, tmp_path):
+    model = wsdgpu.train(examples(("art", "art_gallery%1:06:00::", "The art gallery.")), method="nb", device=cpu)
+    model.save(tmp_path / "m")
+    (tmp_path / "a.txt").write_text("We saw the art gallery.")
+    counts = wsdgpu.count(label(tmp_path / "a.txt", tmp_path / "a.conllu", "--model", tmp_path / "m"))
+    assert counts.select([*WORD, "count"]).to_pylist() == [{"lemma": "art", "pos": "n", "count": 1}]

@@ -1,5 +1,7 @@
 """The corpus report: what its page is told about each word, within a limit on the page's size."""
 
+import math
+import re
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -26,6 +28,7 @@ MOST_ORDERED_PARTS = 150  # of one word, when `by` holds numbers or dates
 MOST_NAMED_PARTS = 40
 LONGEST_MEANING = 240
 LONGEST_NAME = 40  # of a document or a part
+MIDNIGHT = re.compile(r"(?<=\d{4}-\d\d-\d\d)[ T]00:00:00(\.0+)?Z?$")
 DATE = r"^\d{4}-\d\d"
 # The page's data is filled in four steps, each for the most ambiguous words first, up to these sizes.
 BYTES_AFTER_COUNTS = 12_000_000
@@ -173,9 +176,16 @@ def _shortened(name: str) -> str:
     return name if len(name) <= LONGEST_NAME else "…" + name[-LONGEST_NAME:]
 
 
+def _part_name(value: str | None) -> str:
+    """Dates are often stored as times, with nothing after the day."""
+    return _shortened(MIDNIGHT.sub("", value)) if value else "(none)"
+
+
 def _sample(sample: Sample) -> list[Any]:
-    # Rounded down, so that the page sees the same records as doubtful.
-    probability = None if sample.probability is None else np.nan_to_num(sample.probability * 100 + 1e-9) // 1 / 100
+    probability = None
+    if sample.probability is not None and not math.isnan(sample.probability):
+        # Rounded down, so that the page sees the same records as doubtful.
+        probability = math.floor(100 * sample.probability + 1e-9) / 100
     return [*sample.quote, probability, _shortened(sample.doc)]
 
 
@@ -215,5 +225,5 @@ class _Parts:
         most = MOST_ORDERED_PARTS if self.is_ordered else MOST_NAMED_PARTS
         largest = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:most])
         columns = [column.to_pylist() for column in self._values.take(parts[largest]).columns]
-        names = [" · ".join(_shortened(value or "(none)") for value in values) for values in zip(*columns, strict=True)]
+        names = [" · ".join(map(_part_name, values)) for values in zip(*columns, strict=True)]
         return {"parts": list(zip(names, counts[largest].tolist(), strict=True)), "all_parts": len(parts)}

@@ -96,14 +96,23 @@ def _joined(surfaces: pa.Array, start: np.ndarray, stop: np.ndarray) -> pa.Array
 
 
 def _words(marked: pa.Table, senses: pa.Array, texts: pa.Array) -> dict[str, pa.Array]:
-    """A sense key names its own word. LEMMA and UPOS are of one token, and may be the input's own."""
+    """The word of each record, from its token's LEMMA and UPOS or from its sense key.
+
+    Those cells are of one token, and may be the input's own, so the key is better for a phrase or an all-words model.
+    But a trained word may have the keys of other lemmas, as "art" has that of "art gallery" in Senseval.
+    """
     lemmas = []
     parts_of_speech = []
-    columns = (senses, texts, marked["form"], marked["lemma"], marked["upos"])
-    for sense, text, form, lemma, tag in zip(*(column.to_pylist() for column in columns), strict=True):
-        own_lemma = lemma if lemma and len(text) <= len(form) else text.lower()
-        own_pos = POS_OF_UNIVERSAL_TAG.get(tag, "x") if tag else None
-        lemma, pos = _word_of_key(sense) or (own_lemma, own_pos)
+    synsets = _attribute(flat(marked["misc"]), ATTRIBUTES["synset"])
+    columns = [
+        column.to_pylist() for column in (senses, synsets, texts, marked["form"], marked["lemma"], marked["upos"])
+    ]
+    for sense, synset, text, form, token_lemma, tag in zip(*columns, strict=True):
+        has_lemma = token_lemma and len(text) <= len(form)
+        lemma = token_lemma if has_lemma else text.lower()
+        pos = POS_OF_UNIVERSAL_TAG.get(tag, "x") if tag else None
+        if synset or not has_lemma:
+            lemma, pos = _word_of_key(sense) or (lemma, pos)
         lemmas.append(lemma)
         parts_of_speech.append(pos)
     return {"lemma": pa.array(lemmas, pa.string()), "pos": pa.array(parts_of_speech, pa.string())}
