@@ -1,6 +1,7 @@
 """Tiny runs that between them launch every kernel. Each returns plain values that all devices must agree on."""
 
 import wsdgpu
+from devices.scenarios_abbreviations import abbreviations
 from devices.scenarios_matrices import valued_matrix
 from devices.scenarios_memory import memory_based
 from devices.scenarios_senses import senses
@@ -54,5 +55,15 @@ def all_words(device, folder):
 
 SCENARIOS = {
     scenario.__name__: scenario
-    for scenario in (bootstrap, solvers, vectors, memory_based, valued_matrix, suggesting, senses, all_words)
+    for scenario in (
+        bootstrap,
+        solvers,
+        vectors,
+        memory_based,
+        valued_matrix,
+        suggesting,
+        senses,
+        abbreviations,
+        all_words,
+    )
 }

@@ -29,6 +29,7 @@ def test_a_definition_is_found(text, word, long_form):
 
 def test_other_brackets_define_nothing():
     texts = ["It fell (P < 0.05).", "It fell (Fig. 2).", "A CT scan (CT).", "Sudden. Death (XQ)", "(SD)", "a (", ""]
+    texts += ["We bought it (Carlsbad, CA).", "They are independent (i.e., apart)."]
     assert pairs(*texts, "It was sudden death", " (SD) is next.") == []
 
 
@@ -68,6 +69,9 @@ def test_spellings_share_a_key_and_other_long_forms_do_not():
         ("cyclo-oxygenases", "cyclooxygenase"),
         ("Alzheimer's disease", "alzheimer disease"),
         ("monoclonal antibodies", "Monoclonal Antibody"),
+        ("body mass indices", "body mass index"),
+        ("analyses of microarrays", "analysis of microarray"),
+        ("green fluorescent protein", "green fluorescence protein"),
         ("haemoglobin", "hemoglobin"),
         ("hybridisation", "hybridization"),
     ]

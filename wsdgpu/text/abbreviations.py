@@ -16,17 +16,35 @@ from wsdgpu_kernels.text import abbreviations as kernels
 # A long form may skip these at little cost, and seldom begins with one. Each has at most seven bytes.
 FUNCTION_WORDS = (
     *("a", "an", "and", "are", "as", "at", "by", "for", "from", "in", "is", "of", "on", "or", "that", "the", "to"),
-    *("was", "were", "with", "de", "del", "der", "des", "di", "die", "du", "et", "für", "la", "und", "y"),
+    *(
+        "was",
+        "were",
+        "with",
+        "i.e.",
+        "e.g.",
+        "see",
+        "de",
+        "del",
+        "der",
+        "des",
+        "di",
+        "die",
+        "du",
+        "et",
+        "für",
+        "la",
+        "und",
+        "y",
+    ),
 )
 _PACKED_FUNCTION_WORDS = np.array([int.from_bytes(word.encode(), "little") for word in FUNCTION_WORDS], np.int64)
 CONTEXT_BYTES = 400  # to each side of an example's word
 
 _WORD = re.compile(r"[^\W_]+\+*")
 _POSSESSIVE = re.compile(r" ?['’]s\b")
-_ENDING = re.compile(r"(?<=\w{3})(?:ies|es|ae|um|us|is|[aeisy])$")
-_SUFFIX = re.compile(
-    r"(?:(?<=\w{4})(?:[ae]nce|[ae]nt|ation|ion|ase|ive|ing|ed|ice|ix|ical|ic|e)|(?<=\w{3}[tb])(?:er|re))s?$"
-)
+_ENDING = re.compile(r"(?<=\w{3})(?:um|[aeisuy])+$")
+_SUFFIXES = r"[ae]nce|[ae]nt|ation|ion|ase|ive|ing|ed|ice|ical|ic|e|is"
+_SUFFIX = re.compile(rf"(?:(?<=\w{{4}})(?:{_SUFFIXES}|)|(?<=\w{{3}})(?:ice|[ei]x)|(?<=\w{{3}}[tb])(?:er|re))s?$")
 _BRITISH = re.compile(r"[ao](?=e)|(?<=o)u(?=r)")
 _PLURAL_ENDINGS = {
     "ies": "y",
@@ -103,10 +121,10 @@ def spelling_key(long_form: str) -> str:
     first, *others = _WORD.findall(_POSSESSIVE.sub("", text)) or [text]
     # A last "a" is a name, as in "protein kinase A".
     words = [first, *(word for word in others[:-1] if word not in FUNCTION_WORDS), *others[-1:]]
-    stems = [_SUFFIX.sub("", word) for word in words]
+    stems = [_SUFFIX.sub("", word.replace("graph", "gram"), count=1) for word in words]
     # Only the last word loses its last vowel, since the others may be written together: "hydroxy-tryptamine".
     joined = _BRITISH.sub("", "".join(stems).replace("z", "s").replace("ph", "f"))
-    return joined if len(words[-1]) < 4 else _ENDING.sub("", _ENDING.sub("", joined))
+    return joined if len(words[-1]) < 4 else _ENDING.sub("", joined)
 
 
 def sense_name(word: str, long_form: str) -> str:

@@ -6,6 +6,7 @@ abbreviation could stand in its place. Definitions are cut out of both, so that 
 
 import logging
 import zlib
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -189,18 +190,18 @@ class FreeExamples:
         """The text, word, sense and span of each abbreviation in or after its definition."""
         for text, _, start, end in self._places(self._short, text_batch, documents) if definitions else ():
             word = singular(data[start:end].decode())
-            earlier = [one for one in definitions.get((text, word), ()) if one.short_start <= start]
-            sense = self._sense_of.get((word, spelling_key(earlier[-1].long_form))) if earlier else None
-            if sense and start >= earlier[-1].end:
-                yield text, word, sense, start, end
-            elif sense:
-                yield text, word, sense, earlier[-1].start, earlier[-1].end
+            latest = _latest(definitions.get((text, word), []), end)
+            sense = self._sense_of.get((word, spelling_key(latest.long_form))) if latest else None
+            if latest and sense:
+                span = (start, end) if start >= latest.end else (latest.start, latest.end)
+                yield text, word, sense, *span
 
     def _written_out(self, text_batch: TextBatch, documents: pa.Table, _: bytes, definitions: dict) -> Iterator[tuple]:
         """The same of each long form that is no part of its definition."""
         for text, form, start, end in self._places(self._long, text_batch, documents):
             for word, sense in self._senses_of_form[form].items():
-                if not any(one.start < end and start < one.end for one in definitions.get((text, word), ())):
+                latest = _latest(definitions.get((text, word), []), end)
+                if not latest or latest.end <= start:
                     yield text, word, sense, start, end
 
     def _places(self, forms: Forms, text_batch: TextBatch, documents: pa.Table | None) -> Iterator[tuple]:
@@ -212,6 +213,12 @@ class FreeExamples:
         first = found.occurrences.first
         spans = text_batch.start[first].tolist(), text_batch.end[found.occurrences.last].tolist()
         return zip(text_batch.text_of(device, first).tolist(), found.phrase.tolist(), *spans, strict=True)
+
+
+def _latest(definitions: list[Defined], end: int) -> Defined | None:
+    """The last of some definitions that starts before a byte."""
+    count = bisect_left(definitions, end, key=lambda definition: definition.start)
+    return definitions[count - 1] if count else None
 
 
 def _spellings(long_form: str, pipeline: Pipeline) -> set[str]:

@@ -264,6 +264,8 @@ def long_form(script: Script, short_start: int, short_end: int, limit: int, end:
     count, capitals = load_short_form(script, short_start, short_end, row)
     if count == 0 or end <= limit or (capitals < 2 and not is_sure):
         return -1
+    if capitals == 0 and is_function_word(script, short_start, short_end):
+        return -1
     last = script.text[end - 1]
     if kind_of(script, previous(script.text, end)) > MARK and last != ROUND_CLOSE and last != ord("+"):
         return -1
@@ -330,6 +332,8 @@ def find_definition(
             short_start = trim_start(script, last_comma + 1, closing)
             short_end = trim_end(script, short_start, closing)
             long_limit, long_end = inside, trim_end(script, inside, last_comma)
+            if short_end - short_start <= 2 and kind_of(script, inside) == UPPER:
+                continue  # as in "(Carlsbad, CA)"
         else:
             return
         long_start = long_form(script, short_start, short_end, long_limit, long_end, scratch[bracket], order == 0)
