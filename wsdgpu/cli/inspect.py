@@ -16,7 +16,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the options of `wsdgpu inspect`."""
     parser.add_argument("model", metavar="MODEL", help="a file or URL that `train` wrote")
     parser.add_argument(
-        "labeled", nargs="*", metavar="LABELED", help="the labeled data, as for train, to show the misjudged sentences"
+        "--labeled",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="labeled data or a table of senses, to show misjudged sentences and meanings; may be repeated",
     )
     parser.add_argument("--key", metavar="FILE", help="takes the labeled data's senses from a key file")
     parser.add_argument("--html", metavar="FILE", help="also writes a report of every word, as one web page")

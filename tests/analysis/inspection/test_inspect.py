@@ -157,7 +157,9 @@ def test_other_examples_are_answered_by_the_model(tiny_model_path, tmp_path, cap
     bank, plant = wsdgpu.inspect(tiny_model_path, tmp_path / "new.csv").words
     assert [(one.sense, one.guess, one.place[-6:]) for one in bank.mistakes] == [("finance", "river", "line 2")]
     assert (bank.mistakes_source, plant.mistakes_source) == ("model", "")
-    assert "Taken for river in: We fished from the [[bank]]" in printed(capsys, tiny_model_path, tmp_path / "new.csv")
+    assert "Taken for river in: We fished from the [[bank]]" in printed(
+        capsys, tiny_model_path, "--labeled", tmp_path / "new.csv"
+    )
     with pytest.raises(wsdgpu.WsdError, match="none of the model's words"):
         wsdgpu.inspect(tiny_model_path, examples(("yak", "a", "A yak.")))
 

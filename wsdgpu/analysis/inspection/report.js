@@ -108,7 +108,7 @@ function confusion({ sense, guess, times, lines }) {
 
 function sentencesNote(word) {
   if (!data.has_labeled) {
-    return make("p.notice", "To see the misjudged sentences, run ", make("code", "wsdgpu inspect MODEL LABELED"), ".");
+    return make("p.notice", "To see the misjudged sentences, inspect again with ", make("code", "--labeled FILE"), ".");
   }
   if (word.mistakes_source === "held out") return note("The sentences are examples that were misjudged when held out.");
   if (word.mistakes_source === "model") {
