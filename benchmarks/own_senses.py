@@ -31,6 +31,7 @@ from wsdgpu.lexicon.wordnet import WordNet
 PARTS = ("definitions", "labels", "discover", "familiarity", "senseval", "distill", "scale")
 DRAWS = 5
 LABELS_PER_SENSE = 3
+DISTILL_POOL_SIZE = 300
 MANY_WORDS = 1000
 Figure = list[Any]  # what was measured, and its value
 
@@ -98,9 +99,8 @@ def definitions(data: Coarse) -> Iterator[Figure]:
 
 
 def distill(data: Coarse) -> Iterator[Figure]:
-    yield ["Definitions, distill", data.accuracy(data.model(data.senses, method="distill"))]
-    models = (data.model(few_labels(data, seed), method="distill") for seed in range(DRAWS))
-    yield ["Three labels a sense, distill", np.mean([data.accuracy(model) for model in models])]
+    model = data.model(data.senses, method="distill", pool_size=DISTILL_POOL_SIZE)
+    yield [f"Definitions, distill with pools of {DISTILL_POOL_SIZE}", data.accuracy(model)]
 
 
 def labels(data: Coarse) -> Iterator[Figure]:
