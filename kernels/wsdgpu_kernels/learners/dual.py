@@ -287,8 +287,8 @@ def visit_tile(
     step_rows = min(teams, max(rows_that_fit, 1))
     updates = 0
     moved = ZERO
-    for first_turn in range(0, order.count, step_rows):
-        count = min(step_rows, max(order.count - first_turn, 1))
+    for first_turn in range(0, order.size, step_rows):
+        count = min(step_rows, max(order.size - first_turn, 1))
         score_rows(lane, lanes, problem, matrix, tiles, order, first_turn, count, weights, duals, step)
         sync()
         if lane < warp_size():

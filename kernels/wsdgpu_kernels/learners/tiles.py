@@ -31,10 +31,10 @@ class Tiles(NamedTuple):
 
 
 class Order(NamedTuple):
-    """A shuffled order of the `count` places from `start` on, which all lie in one tile."""
+    """A shuffled order of the `size` places from `start` on, which all lie in one tile."""
 
     start: int
-    count: int
+    size: int
     stride: int
     shift: int
 
@@ -59,7 +59,7 @@ def shuffled(start: int, stop: int, key: int) -> Order:
 
 def place_at(order: Order, turn: int) -> int:
     """Return the place that comes at some turn."""
-    return order.start + int64(uint32(order.shift + turn * order.stride) % uint32(order.count))
+    return order.start + int64(uint32(order.shift + turn * order.stride) % uint32(order.size))
 
 
 @per_block
