@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plain import forms, tokenized
-from wsdgpu.text.pipeline import NEUTRAL, Pipeline
+from wsdgpu.text.pipeline import ENGLISH, NEUTRAL, Pipeline
 from wsdgpu.text.tokenizer import Tokenizer, characters_before
 from wsdgpu_kernels.text import spelling, splitting
 from wsdgpu_kernels.text.sentences import CUT_WINDOW, RUN_ON
@@ -38,7 +38,8 @@ def test_tokens_are_the_treebanks_and_tokenized_text_stays_as_it_is(pipeline, te
     assert forms(tokenized(pipeline, [text])) == forms(tokenized(pipeline, [expected])) == expected.split()
 
 
-def test_a_word_hashes_alike_whatever_its_case_accents_or_quotes(pipeline):
+def test_a_word_hashes_alike_whatever_its_case_accents_or_quotes(cpu):
+    pipeline = Pipeline(ENGLISH, cpu)
     same = [("Café", "CAFE\u0301"), ("STRASSE", "straße"), ("n’t", "n't"), ("“", "''"), ("—", "--"), ("Dr.", "dr")]
     first, second = (tokenized(pipeline, list(side)).tokens.word for side in zip(*same, strict=True))
     assert first.tolist() == second.tolist() and len(set(first)) == len(same)

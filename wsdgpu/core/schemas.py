@@ -53,7 +53,8 @@ DOCUMENTS = pa.schema(
     ]
 )
 
-# No token's sense depends on anything more than this many tokens away.
+# No token's sense depends on anything more than this many tokens away, but for abbreviations: those
+# also go by their document's definitions and other uses.
 MARGIN_TOKENS = 320
 
 RECORDS = pa.schema(
