@@ -1,7 +1,14 @@
+from dataclasses import replace
+
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import wsdgpu
+from wsdgpu.formats.read_options import DEFAULT_READING
+from wsdgpu.formats.tables.frames import frame_documents
+from wsdgpu.labeling.engine import Engine
+from wsdgpu.labeling.labeler import Labeler
 
 STATISTIC, RAT = "standard deviation", "rat strain"
 ROWS = [
@@ -76,3 +83,17 @@ def test_an_abbreviation_is_no_inflection_of_a_word():
 def test_a_marked_abbreviation_keeps_its_last_letter():
     table = {"sense": ["a", "b"], "text": ["He died of <head>AIDS</head> then.", "An <head>AIDS</head> unit flew."]}
     assert [text for text, _, _ in answers("The AID agency fights AIDS.", wsdgpu.train(table))] == ["AIDS"]
+
+
+def test_parts_of_a_batch_that_define_different_things_are_counted_right(model):
+    device = replace(wsdgpu.open_device("cpu"), batch_bytes=64)
+    texts = [
+        "Sleep debt (SD) grows. Sudden death (SD) is rare.",
+        "The mean SD fell, as it had in all of the years before.",
+        "Sudden death (SD) is rare, and SD is sad.",
+    ]
+    engine = Engine(Labeler(model, device), pa.schema([]), as_codes=True)
+    [batch] = frame_documents(texts * 3, DEFAULT_READING, 1 << 20)
+    result = engine.label(batch)
+    assert result.records["source"].num_chunks > 2
+    assert (result.summary.labels, result.summary.fallbacks) == (15, 0)

@@ -107,12 +107,14 @@ def _count_documents(batch: pa.Table) -> int:
 
 
 def _summary(documents: int, words: int, records: pa.Table) -> Summary:
-    sources = {entry["values"]: entry["counts"] for entry in pc.value_counts(records["source"]).to_pylist()}
+    # Chunk by chunk, since Arrow miscounts codes whose chunks have different dictionaries.
+    counts = [entry for chunk in records["source"].chunks for entry in pc.value_counts(chunk).to_pylist()]
+    fallbacks = sum(entry["counts"] for entry in counts if entry["values"] == "fallback")
     unanswered = records["sense"].null_count  # These have the source "fallback" too.
     return Summary(
         documents=documents,
         words=words,
         labels=len(records) - unanswered,
-        fallbacks=sources.get("fallback", 0) - unanswered,
+        fallbacks=fallbacks - unanswered,
         unanswered=unanswered,
     )
