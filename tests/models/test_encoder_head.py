@@ -71,7 +71,9 @@ def test_probabilities_join_the_heads_scores_and_the_fast_models(head, accurate,
     [encoded] = open_sentence_encoder(head.encoder, cpu, keep_on_disk=False).encode(window)
     weights = head.weights
     scores = 0.05 * weights.vectors[senses] @ ((encoded - weights.mean) @ weights.projections[0])
-    odds = np.exp(scores + weights.biases[senses]) * np.array([one["probability"] for one in fast["ranked"]]) ** 0.4
+    # The head was fitted beside the fast model's scores as they are before calibration.
+    uncalibrated = np.array([one["probability"] for one in fast["ranked"]]) ** AllWordsModel.built_in().temperature
+    odds = np.exp(scores + weights.biases[senses]) * uncalibrated**0.4
     expected = {keys[sense]: share for sense, share in zip(senses, odds / odds.sum(), strict=True)}
     total = sum(one["probability"] for one in found["ranked"])  # less than 1 by the doubt about the word itself
     assert {one["sense"]: one["probability"] / total for one in found["ranked"]} == pytest.approx(expected, abs=2e-3)

@@ -119,6 +119,7 @@ class AccuratePredictor(SharedPredictor):
     def __init__(
         self, device: Device, model: AllWordsModel, head: EncoderHead, encoder_name: str | None = None
     ) -> None:
+        # With no temperature, since the head was fitted beside the scores as they are.
         super().__init__(device, model.experts, model.index, model.vectors)
         self._head = _HeadScorer(device, head, model.index, encoder_name)
 
