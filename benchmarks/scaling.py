@@ -38,7 +38,7 @@ def subset(data: TrainingSet, chosen: Sequence[int], pool_size: int, device: Dev
         (pa.concat_tables(tables).combine_chunks(), offsets_of([len(table) for table in tables]))
         for tables in (labeled, pooled)
     ]
-    return TrainingSet(Pipeline(ENGLISH, device), Inventory(words, *parts[0]), Pools(*parts[1]))
+    return TrainingSet(Pipeline(ENGLISH, device), Inventory(words, *parts[0]), Pools(*parts[1]), dense=data.dense)
 
 
 def main() -> None:
