@@ -1,23 +1,18 @@
 # From the checkout's root: docker build -f docker/Dockerfile --build-arg FLAVOR=cuda -t wsdgpu:cuda .
 # FLAVOR is cpu, cuda, cuda12 or rapids. See docs/deployment.md.
 ARG FLAVOR=cuda
-ARG CPU_BASE=python:3.12-slim
-ARG CUDA_BASE=nvidia/cuda:13.0.2-base-ubuntu24.04
+ARG CPU_BASE=python:3.14-slim
+ARG CUDA_BASE=python:3.14-slim
 
 FROM ${CPU_BASE} AS cpu
 
 # The CUDA libraries come as wheels, and the driver from the host.
 FROM ${CUDA_BASE} AS cuda
-RUN apt-get update \
-    && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends ca-certificates python3-venv \
-    && rm -rf /var/lib/apt/lists/*
-
-FROM cuda AS rapids
-
-# NVIDIA's own bases refuse a driver that is older than their CUDA, and this flavor is for old drivers.
-FROM cpu AS cuda12
 # With these, NVIDIA's container runtime mounts the host's driver.
 ENV NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility
+
+FROM cuda AS cuda12
+FROM cuda AS rapids
 
 FROM ${FLAVOR}
 ARG FLAVOR

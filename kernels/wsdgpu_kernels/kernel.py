@@ -5,24 +5,24 @@ The annotations on a body are its compiled signature, so a launch with other typ
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
 # C-contiguous arrays on the kernel's device, as element type and number of dimensions.
-U8: TypeAlias = Annotated[Any, "uint8", 1]
-I8: TypeAlias = Annotated[Any, "int8", 1]
-U32: TypeAlias = Annotated[Any, "uint32", 1]
-I32: TypeAlias = Annotated[Any, "int32", 1]
-I64: TypeAlias = Annotated[Any, "int64", 1]
-F32: TypeAlias = Annotated[Any, "float32", 1]
-F64: TypeAlias = Annotated[Any, "float64", 1]
-I8x2: TypeAlias = Annotated[Any, "int8", 2]
-I16x2: TypeAlias = Annotated[Any, "int16", 2]
-I16x3: TypeAlias = Annotated[Any, "int16", 3]
-I32x2: TypeAlias = Annotated[Any, "int32", 2]
-I64x2: TypeAlias = Annotated[Any, "int64", 2]
-F32x2: TypeAlias = Annotated[Any, "float32", 2]
+type U8 = Annotated[Any, "uint8", 1]
+type I8 = Annotated[Any, "int8", 1]
+type U32 = Annotated[Any, "uint32", 1]
+type I32 = Annotated[Any, "int32", 1]
+type I64 = Annotated[Any, "int64", 1]
+type F32 = Annotated[Any, "float32", 1]
+type F64 = Annotated[Any, "float64", 1]
+type I8x2 = Annotated[Any, "int8", 2]
+type I16x2 = Annotated[Any, "int16", 2]
+type I16x3 = Annotated[Any, "int16", 3]
+type I32x2 = Annotated[Any, "int32", 2]
+type I64x2 = Annotated[Any, "int64", 2]
+type F32x2 = Annotated[Any, "float32", 2]
 
 # Casts. The simulator keeps a narrow integer narrow, so widen what you read before you compute with it.
 # An unsigned index spares the check for a negative one.

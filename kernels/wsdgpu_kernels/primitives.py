@@ -6,9 +6,9 @@ GPU. So `range(lane * pack_size(), width, lanes * pack_size())` walks a row of c
 one device and with lanes on the other. Mix packs only with float32 numbers: a bare `1.0` is a float64.
 """
 
-from typing import Any, TypeAlias
+from typing import Any
 
-Pack: TypeAlias = Any
+type Pack = Any
 
 # Rows of class values are padded to a multiple of this, so that both devices share one layout.
 WIDEST_PACK = 8

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -52,7 +52,7 @@ class DeviceRequest:
     memory: int | None = None
 
 
-AnyDevice: TypeAlias = Device | DeviceRequest | str
+type AnyDevice = Device | DeviceRequest | str
 
 
 def open_device(

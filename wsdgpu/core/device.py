@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from types import ModuleType
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -12,9 +12,7 @@ from wsdgpu.core.workers import Workers, is_worker_thread, stop_if_abandoned
 from wsdgpu_kernels.kernel import Kernel
 
 # A NumPy or CuPy array, on whichever device the code around it is using.
-Array: TypeAlias = Any
-T = TypeVar("T")
-R = TypeVar("R")
+type Array = Any
 
 CACHE_LINE = 64
 
@@ -105,7 +103,7 @@ class Device:
         """A pool of the device's threads, for several streams of work to share."""
         return Workers(self.threads, self.activate)
 
-    def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    def map[T, R](self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """Results in order, from the device's threads. Items are drawn as needed, so few are in memory at a time."""
         if is_worker_thread():
             yield from map(function, items)

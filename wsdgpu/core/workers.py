@@ -4,10 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from typing import Self, TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
+from typing import Self
 
 _this_thread = threading.local()
 
@@ -33,7 +30,7 @@ class Workers:
         self._abandoned.set()
         self._pool.shutdown(cancel_futures=True)
 
-    def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    def map[T, R](self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """Give `function(item)` for each item, in order. Items are drawn as needed, so few are in memory at a time."""
         pending: deque[Future[R]] = deque()
         stream = object()

@@ -42,7 +42,7 @@ class Part(NamedTuple):
 
 
 # Chooses the rows that a part's experts store, given its supervised experts.
-Experiment = Callable[[Part, NeighborExperts], Answers]
+type Experiment = Callable[[Part, NeighborExperts], Answers]
 
 
 class Outcome(NamedTuple):

@@ -11,7 +11,7 @@ from wsdgpu.core.errors import WsdError
 GRAINS = ("fine", "coarse", "mixed")
 MAX_DEPTH = 100
 
-Answer = str | Sequence[tuple[str, float]]  # one sense, or senses with weights
+type Answer = str | Sequence[tuple[str, float]]  # one sense, or senses with weights
 SenseMap = Mapping[str, tuple[str, int]]  # a sense's parent, and how many senses the parent has under it
 
 

@@ -17,7 +17,7 @@ from wsdgpu.formats.streams.stream import Stream, open_stream
 from wsdgpu.formats.tables.corpus_rows import TableCorpus, carried_schema, corpus_columns
 from wsdgpu.formats.tables.labeled_table import DEFAULT_COLUMNS, Columns
 
-OnProgress = Callable[[int], object]  # takes the number of further bytes read, as they lie on disk
+type OnProgress = Callable[[int], object]  # takes the number of further bytes read, as they lie on disk
 
 
 def read_documents(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple
 
 import pyarrow as pa
 
@@ -13,7 +13,7 @@ from wsdgpu.formats.tables.rows import Rows, Wanted
 if TYPE_CHECKING:
     from wsdgpu.formats.annotated.tagged_text import TaggedText
 
-Part: TypeAlias = Piece | pa.Table  # one piece of a document, or a table of DOCUMENTS or of EXAMPLES
+type Part = Piece | pa.Table  # one piece of a document, or a table of DOCUMENTS or of EXAMPLES
 
 
 class CorpusRequest(NamedTuple):

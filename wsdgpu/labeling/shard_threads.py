@@ -19,7 +19,7 @@ from wsdgpu.labeling.shards import Shard
 from wsdgpu.labeling.summary import Tally
 
 # Called in the thread that started the run, with a finished shard's receipt and the bytes of files that it read.
-OnShard = Callable[[Receipt, int], None]
+type OnShard = Callable[[Receipt, int], None]
 
 
 class ShardStore(Protocol):

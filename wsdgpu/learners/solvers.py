@@ -1,7 +1,6 @@
 """The solvers, which fit the weights of linear classifiers. Scoring, combining and selecting are the same for all."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from wsdgpu_kernels.learners.linear import Subsets
 from wsdgpu_kernels.primitives import WIDEST_PACK
 
 # Fits each job's weights to its rows, and leaves alone a job with none. A later call may add rows at the lists' ends.
-Fit: TypeAlias = Callable[[Subsets], None]
+type Fit = Callable[[Subsets], None]
 # Maxent's scores are on a larger scale than the SVM's, and a committee needs them only roughly. Chosen by
 # cross-validation on the Senseval training sets.
 COMMITTEE_MAXENT_SLACK = 20

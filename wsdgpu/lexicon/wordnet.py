@@ -8,13 +8,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import NamedTuple
 
 from wsdgpu.core.errors import InputError, WsdError
 from wsdgpu.core.schemas import POS_OF_TYPE
 
-T = TypeVar("T")
-Folder: TypeAlias = Path | zipfile.Path
+type Folder = Path | zipfile.Path
 
 DATA_FILES = {"n": "data.noun", "v": "data.verb", "a": "data.adj", "r": "data.adv"}
 HOW_TO_GET = (
@@ -135,7 +134,7 @@ class WordNet:
         lines = read_part(self.folder, name).splitlines()
         return [(number, line) for number, line in enumerate(lines, 1) if line[:1].strip()]  # The licence is indented.
 
-    def _parsed(self, name: str, lines: list[tuple[int, str]], parse: Callable[[str], T]) -> Iterator[T]:
+    def _parsed[T](self, name: str, lines: list[tuple[int, str]], parse: Callable[[str], T]) -> Iterator[T]:
         for number, line in lines:
             try:
                 yield parse(line)

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
 from functools import partial
 from tokenize import TokenError
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +19,6 @@ from wsdgpu.features.vectors import SHIPPED, WordVectors, shipped_vectors
 from wsdgpu.formats.streams.sources import PathLike, Source, find_sources, is_url
 from wsdgpu.formats.writers.outputs import Kind, Output
 
-T = TypeVar("T")
 # Version 2 added the calibration, which a reader of version 1 would pass over.
 FORMAT_VERSION = 2
 READABLE_VERSIONS = (1, 2)
@@ -74,7 +73,7 @@ def write_model_file(
                     np.lib.format.write_array(stream, getattr(arrays, part.name), allow_pickle=False)
 
 
-def read_model_file(path: PathLike, read: Callable[[dict[str, Any], zipfile.ZipFile], T]) -> T:
+def read_model_file[T](path: PathLike, read: Callable[[dict[str, Any], zipfile.ZipFile], T]) -> T:
     """Open the model at a path or fsspec URL, and return what `read` makes of its header and its archive.
 
     `read` may fail in any way on a damaged file. That becomes a WsdError, as does a file of a later version.

@@ -6,14 +6,14 @@ import secrets
 import zipfile
 from collections.abc import Hashable
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 
 from wsdgpu.formats.streams.sources import PathLike, is_url
 from wsdgpu.models.all_words import BUILT_IN, KIND, AllWordsModel
 from wsdgpu.models.file import open_model_file, read_model_file, remote_source
 from wsdgpu.models.trained import Model
 
-AnyModel: TypeAlias = Model | AllWordsModel
+type AnyModel = Model | AllWordsModel
 
 
 def load_model(model: AnyModel | PathLike | None) -> AnyModel:

@@ -1,7 +1,6 @@
 """Putting a model's experts on a device, behind the features that they were trained on."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 from wsdgpu.core.device import Array, Device
 from wsdgpu.core.errors import WsdError
@@ -16,7 +15,7 @@ from wsdgpu.text.tokenizer import TextBatch
 from wsdgpu_kernels.text.annotated import Occurrences
 
 # Gives a row of probabilities for each of some annotated occurrences and their words.
-Predictor: TypeAlias = Callable[[TextBatch, Occurrences, Array], Array]
+type Predictor = Callable[[TextBatch, Occurrences, Array], Array]
 
 
 def make_predictor(model: Model, device: Device) -> Predictor:

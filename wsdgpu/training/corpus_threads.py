@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -11,8 +11,6 @@ from wsdgpu.core.device import Device
 from wsdgpu.formats.corpus import OnProgress, Reader
 from wsdgpu.formats.streams.losses import Loss, OnLoss
 from wsdgpu.formats.streams.sources import Source
-
-R = TypeVar("R")
 
 # A thread reads files of up to this many batches in all. Its results wait in memory until it has done them all.
 BATCHES_PER_TASK = 4
@@ -24,7 +22,7 @@ class _Done(NamedTuple):
     bytes_read: int
 
 
-def map_batches(
+def map_batches[R](
     function: Callable[[pa.Table], R],
     reader: Reader,
     sources: Sequence[Source],

@@ -34,7 +34,7 @@ FILTER_MASK = 2**20 - 1
 COPIED_PARTS = 16
 
 # Takes a function of a table of DOCUMENTS, and gives its result for each batch of a corpus, in the corpus's order.
-CorpusMap = Callable[[Callable[[pa.Table], Any]], Iterable[Any]]
+type CorpusMap = Callable[[Callable[[pa.Table], Any]], Iterable[Any]]
 
 
 @dataclass(frozen=True)

@@ -54,5 +54,5 @@ def _numba_type(hint: Any) -> Any:
     if hasattr(hint, "_fields"):
         fields = get_type_hints(hint, include_extras=True).values()
         return numba.types.BaseTuple.from_types([_numba_type(field) for field in fields], hint)
-    _, element, dimensions = get_args(hint)
+    _, element, dimensions = get_args(hint.__value__)
     return numba.types.Array(getattr(numba.types, element), dimensions, "C")

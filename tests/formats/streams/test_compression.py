@@ -2,21 +2,16 @@ import bz2
 import gzip
 import lzma
 import random
-import sys
-from importlib import import_module
 
 import pytest
+from compression import zstd
 
 from corpora import read, texts, whole_documents
 
 
-def zstd():
-    return import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
-
-
 def zstd_compress(data):
     """With a checksum, as the zstd command writes it."""
-    return zstd().compress(data, options={zstd().CompressionParameter.checksum_flag: 1})
+    return zstd.compress(data, options={zstd.CompressionParameter.checksum_flag: 1})
 
 
 COMPRESSORS = {"gz": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress, "zst": zstd_compress}
@@ -68,7 +63,7 @@ def test_after_random_damage_the_text_is_whole_or_a_loss_is_reported(tmp_path, e
 
 
 def test_zstd_with_a_long_window(tmp_path):
-    parameter = zstd().CompressionParameter
-    compressor = zstd().ZstdCompressor(options={parameter.window_log: 30, parameter.enable_long_distance_matching: 1})
+    parameter = zstd.CompressionParameter
+    compressor = zstd.ZstdCompressor(options={parameter.window_log: 30, parameter.enable_long_distance_matching: 1})
     (tmp_path / "a.txt.zst").write_bytes(compressor.compress(FIRST.encode()) + compressor.flush())
     assert texts(tmp_path) == [FIRST]

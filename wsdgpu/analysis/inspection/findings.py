@@ -12,7 +12,7 @@ from wsdgpu.training.notes.phrases import symbol_phrase
 NO_NOTES = "This model has no notes. Train it again to see counts of senses, confusions and typical features."
 LARGEST_FIGURE = 2**53  # JavaScript counts exactly up to here.
 
-Notes = dict[str, Any] | None  # of one word, as `take_notes` gives them
+type Notes = dict[str, Any] | None  # of one word, as `take_notes` gives them
 
 
 class Clue(NamedTuple):

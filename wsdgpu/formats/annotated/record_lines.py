@@ -28,7 +28,7 @@ ATTRIBUTES = {
     "ili": "ILI",
 }
 
-Name = tuple[str | None, str | None]  # a lemma and a part of speech
+type Name = tuple[str | None, str | None]  # a lemma and a part of speech
 
 
 def answer_records(stream: Stream, *, with_item: bool) -> Iterator[pa.Table]:

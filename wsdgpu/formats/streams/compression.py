@@ -4,10 +4,8 @@ import bz2
 import gzip
 import lzma
 import re
-import sys
 import zlib
 from collections.abc import Callable, Iterator
-from importlib import import_module
 from io import BufferedReader
 from typing import NamedTuple
 
@@ -74,7 +72,8 @@ def _read_xz(file: BufferedReader) -> Iterator[bytes]:
 
 
 def _read_zstd(file: BufferedReader) -> Iterator[bytes]:
-    zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
+    from compression import zstd  # A Python may have been built without it.
+
     archive = zstd.ZstdFile(file, options={zstd.DecompressionParameter.window_log_max: ZSTD_MAX_WINDOW_BITS})
     position = 0
     try:

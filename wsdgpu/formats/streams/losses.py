@@ -43,7 +43,7 @@ class Loss(NamedTuple):
         return str(InputError(self.file, self.line, self.cause))
 
 
-OnLoss = Callable[[Loss], None]
+type OnLoss = Callable[[Loss], None]
 
 
 class LossError(InputError):

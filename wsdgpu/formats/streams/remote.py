@@ -9,14 +9,12 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 from wsdgpu.core.errors import InputError, UnavailableError, WsdError
 
 RETRY_WAITS = (0.5, 1, 2, 4, 8)  # seconds before each further attempt
 ARCHIVE_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error)  # of a file inside another, as at zip://
-
-Result = TypeVar("Result")
 
 
 def is_url(path: str) -> bool:
@@ -49,7 +47,7 @@ def _open_zip(path: str, version: int) -> Any:
     return fsspec.filesystem("zip", fo=path)
 
 
-def with_retries(url: str, action: Callable[[bool], Result]) -> Result:
+def with_retries[Result](url: str, action: Callable[[bool], Result]) -> Result:
     """Return `action(is_retry)`, calling it again after each failure.
 
     Raises UnavailableError if the last attempt fails too, and InputError at once for a damaged archive.

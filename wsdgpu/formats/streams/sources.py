@@ -16,7 +16,7 @@ from wsdgpu.formats.streams.remote import RemoteFile, is_url, open_filesystem, w
 
 __all__ = ["STANDARD_STREAM", "PathLike", "Source", "find_source", "find_sources", "is_url", "open_filesystem"]
 
-PathLike = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 STANDARD_STREAM = "-"
 BUFFER_BYTES = 1 << 16  # so that one call to the system reads most small files
 BACKUP_ENDINGS = ("~", ".bak", ".orig", ".swp", ".tmp")

@@ -7,7 +7,7 @@ are put into words. tests/training/notes/test_wording.py holds this together wit
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from types import MappingProxyType
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -55,7 +55,7 @@ class Links(NamedTuple):
     other: np.ndarray  # the token that is not the occurrence
 
 
-Templates: TypeAlias = Callable[[AnnotatedText], Iterator[Template]]
+type Templates = Callable[[AnnotatedText], Iterator[Template]]
 
 
 def put_into_words(texts: list[AnnotatedText], keys: np.ndarray, kinds: Templates) -> dict[int, Wording]:
