@@ -1,10 +1,7 @@
 """What NVIDIA's compiler says of a kernel for an H100. This needs the `cuda` extra, but no GPU or driver."""
 
 import re
-import subprocess
-import tempfile
 from functools import cache
-from pathlib import Path
 from types import SimpleNamespace
 from typing import NamedTuple
 from unittest import mock
@@ -43,10 +40,7 @@ def resources_of(kernel: Kernel) -> Resources:
 
     with mock.patch("numba.cuda.dispatcher.get_current_device", lambda: SimpleNamespace(compute_capability=H100)):
         ptx, _ = gpu.cuda.compile_ptx(gpu.launcher(kernel), signature(kernel), cc=H100)
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "kernel.ptx").write_text(ptx)
-        command = [_find_ptxas(), "-v", "-arch=sm_90", "kernel.ptx", "-o", "kernel.cubin"]
-        report = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stderr
+    report = _assemble(ptx.encode())
 
     def largest(unit: str) -> int:
         return max(map(int, re.findall(rf"(\d+) {unit}", report)), default=0)
@@ -60,8 +54,17 @@ def resources_of(kernel: Kernel) -> Resources:
     )
 
 
-def _find_ptxas() -> str:
-    import nvidia
+def _assemble(ptx: bytes) -> str:
+    """Assemble as numba-cuda does, and return the log. The host's own `ptxas` may be too old for the wheels' PTX."""
+    from cuda.bindings import nvjitlink
 
-    in_wheels = [path for root in nvidia.__path__ for path in Path(root).glob("*/bin/ptxas")]
-    return str(in_wheels[0]) if in_wheels else "ptxas"
+    options = ["-arch=sm_90", "-verbose", "-Xptxas=-v", "-no-cache"]
+    linker = nvjitlink.create(len(options), options)
+    try:
+        nvjitlink.add_data(linker, nvjitlink.InputType.PTX, ptx, len(ptx), "kernel")
+        nvjitlink.complete(linker)
+        log = bytearray(nvjitlink.get_info_log_size(linker))
+        nvjitlink.get_info_log(linker, log)
+    finally:
+        nvjitlink.destroy(linker)
+    return log.decode()
