@@ -22,7 +22,7 @@ from wsdgpu.integrations.sklearn import BootstrapClassifier
 
 LABELED, SEEDS, WINDOW = 50, 5, 5
 # scikit-learn's learners get our smoothing and penalty. All else is at its default.
-BAYES, MAXENT = MultinomialNB(alpha=Settings.smoothing), LogisticRegression(C=Settings.maxent_c)
+BAYES, MAXENT = MultinomialNB(alpha=Settings.smoothing), LogisticRegression(alpha=1 / Settings.maxent_c)
 SUPERVISED = {"MultinomialNB, labeled rows alone": BAYES, "LogisticRegression, labeled rows alone": MAXENT}
 SEMI_SUPERVISED = {
     "SelfTrainingClassifier(MultinomialNB)": SelfTrainingClassifier(BAYES),

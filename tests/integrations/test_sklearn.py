@@ -85,7 +85,7 @@ def test_negative_values_get_columns_of_their_own_and_the_intercept_is_a_constan
     X = np.random.default_rng(0).normal(size=(80, 4))
     y = np.digitize(X[:, 0] - X[:, 1], [1, 2])
     plain = np.hstack([X.clip(0), (-X).clip(0), np.ones((80, 1))])
-    expected = LogisticRegression(C=10, fit_intercept=False, tol=1e-8, max_iter=1000).fit(plain, y)
+    expected = LogisticRegression(alpha=0.1, fit_intercept=False, tol=1e-8, max_iter=1000).fit(plain, y)
     fitted = BootstrapClassifier(final_learner="maxent", tolerance=1e-4).fit(X, y)
     np.testing.assert_allclose(fitted.predict_proba(X), expected.predict_proba(plain), atol=2e-3)
 

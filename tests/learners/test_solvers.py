@@ -32,7 +32,9 @@ def reference_scores(learner, matrix, targets, count):
         return model.predict_log_proba(matrix), classes
     if learner == "maxent":
         c = EXACT.maxent_c * (2 if len(classes) == 2 else 1)
-        model = LogisticRegression(C=c, fit_intercept=False, tol=1e-7, max_iter=5000).fit(matrix[row], sense, weights)
+        model = LogisticRegression(alpha=1 / c, fit_intercept=False, tol=1e-7, max_iter=5000).fit(
+            matrix[row], sense, weights
+        )
         return model.predict_log_proba(matrix), classes
     model = LinearSVC(C=EXACT.svm_c, fit_intercept=False, tol=1e-7, dual=False).fit(matrix[row], sense, weights)
     margins = model.decision_function(matrix)

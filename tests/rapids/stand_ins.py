@@ -53,7 +53,7 @@ class LogisticRegression(Estimator):
     attributes = ("coef_",)
 
     def __init__(self, *, C, fit_intercept, max_iter):
-        self.inner = linear_model.LogisticRegression(C=C, fit_intercept=fit_intercept, max_iter=max_iter)
+        self.inner = linear_model.LogisticRegression(alpha=1 / C, fit_intercept=fit_intercept, max_iter=max_iter)
 
 
 class LinearSVC(Estimator):

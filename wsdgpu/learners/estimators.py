@@ -47,7 +47,9 @@ def make_estimator(learner: str, settings: Settings, classes: int) -> Any:
         options["tol"] = SKLEARN_TOLERANCES[learner]
     if learner == "maxent":
         # With two classes both libraries fit the difference of the two rows of weights, which halves the penalty.
-        return estimator(C=settings.maxent_c * (2 if classes == 2 else 1), max_iter=1000, **options)
+        c = settings.maxent_c * (2 if classes == 2 else 1)
+        penalty = {"C": c} if settings.solver == "cuml" else {"alpha": 1 / c}
+        return estimator(max_iter=1000, **penalty, **options)
     if settings.solver == "cuml":
         # cuML follows half of the squared hinge's gradient, so it heads for the optimum of half its C. For the same
         # reason its line search stalls close to there, which it would warn of at each fit.
