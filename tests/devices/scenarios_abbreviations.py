@@ -1,5 +1,7 @@
 """Labeling abbreviations that their documents define."""
 
+from dataclasses import replace
+
 import wsdgpu
 
 LABELED = {"word": ["SD"] * 2, "sense": ["statistic", "rat"], "text": ["The mean SD fell.", "Male SD rats ate."]}
@@ -8,4 +10,5 @@ TEXTS = ["The SDS and SDs of sudden death (SD) fell. SD is rare.", "SD (sleep de
 
 def abbreviations(device, folder):
     model = wsdgpu.train(LABELED, method="nb", language="neutral", device=device)
-    return wsdgpu.label(TEXTS, model, device=device).select(["start", "sense", "source"]).to_pylist()
+    model = replace(model, words=[replace(word, has_one_sense_per_document=True) for word in model.words])
+    return wsdgpu.label(TEXTS, model, device=device).select(["start", "sense", "probability", "source"]).to_pylist()
