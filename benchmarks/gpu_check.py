@@ -1,4 +1,4 @@
-"""Run the GPU tests, compute-sanitizer and the benchmarks within ten minutes, and write one results file.
+"""Run the GPU tests, compute-sanitizer and the benchmark of the goals within ten minutes, and write one results file.
 
     python -m benchmarks.gpu_check --data DIR -o gpu-check.md
 
@@ -87,17 +87,13 @@ def gather_data(source: Path, data: Path) -> dict[str, list[str]]:
 
 
 def plan(source: Path, data: Path, files: Path) -> list[Phase]:
-    """Return the phases, which read the data sets in `source` through `data`, and put plots and logs in `files`."""
+    """Return the phases, which read the data sets in `source` through `data`, and put logs in `files`."""
     scenarios = {device: [sys.executable, "-c", SCENARIOS, device] for device in ("cpu", "cuda")}
     pytest = [sys.executable, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider"]
     folders = os.pathsep.join([os.environ.get("PATH", ""), "/usr/local/cuda/bin"])
     sanitizer = [shutil.which("compute-sanitizer", path=folders) or "compute-sanitizer"]
     sanitizer += ["--kernel-name", "kns=wsdgpu_kernels"]  # The libraries' own kernels are not ours to check.
     sanitizer += ["--print-limit", "0"]  # Or else failed lookups could use up the limit, and hide a fault.
-
-    def benchmark(seconds: int, name: str, *options: str) -> Phase:
-        command = [sys.executable, "-m", f"benchmarks.{name}", "--data", str(data), "--device", "cuda", "--quick"]
-        return Phase(seconds, {name: [*command, *options]})
 
     preparation = {
         "nvidia-smi": ["nvidia-smi"],
@@ -110,8 +106,8 @@ def plan(source: Path, data: Path, files: Path) -> list[Phase]:
     }
     for tool in SANITIZER_TOOLS:
         checks[tool] = [*sanitizer, "--tool", tool, "--log-file", str(files / f"{tool}.txt"), *scenarios["cuda"]]
-    benchmarks = benchmark(110, "table7"), benchmark(90, "scaling", "-o", str(files)), benchmark(60, "labeling")
-    return [Phase(150, preparation), Phase(160, checks), *benchmarks]
+    goals = [sys.executable, "-m", "benchmarks.gpu_goals", "--data", str(data), "--device", "cuda", "--quick"]
+    return [Phase(150, preparation), Phase(240, checks), Phase(180, {"gpu_goals": goals})]
 
 
 def sort_reports(text: str) -> dict[str, Counter[str]]:
@@ -211,14 +207,12 @@ def run_phases(phases: list[Phase], results: Path, environment: dict[str, str]) 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path, required=True, help=f"holds {', '.join(DATA_SETS)}, or their .tar.xz")
-    parser.add_argument(
-        "-o", "--output", type=Path, default=Path("gpu-check.md"), help="plots and logs go in a folder beside it"
-    )
+    parser.add_argument("-o", "--output", type=Path, default=Path("gpu-check.md"), help="logs go in a folder beside it")
     arguments = parser.parse_args()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)
     results = arguments.output.resolve()
-    files = results.with_name(f"{results.stem}-plots")
+    files = results.with_name(f"{results.stem}-logs")
     files.mkdir(parents=True, exist_ok=True)
     for tool in SANITIZER_TOOLS:
         (files / f"{tool}.txt").unlink(missing_ok=True)  # An earlier run's text must not pass for this one's.

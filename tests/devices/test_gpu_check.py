@@ -61,7 +61,7 @@ def test_data_may_be_packed_or_not_and_the_plan_fits_ten_minutes(tmp_path):
         gather_data(source, tmp_path)
     with tarfile.open(source / "corpus-oanc.tar.xz", "w:xz") as archive:
         archive.add(source / "senseval2", "corpus-oanc")
-    phases = plan(source, data, tmp_path / "plots")
+    phases = plan(source, data, tmp_path / "logs")
     subprocess.run(phases[0].steps["unpack corpus-oanc"], check=True)
     assert {path.name for path in data.iterdir()} == set(DATA_SETS)
     assert sum(phase.seconds for phase in phases) < 600
@@ -71,11 +71,12 @@ def test_the_package_runs_without_the_libraries_that_a_gpu_machine_may_lack():
     code = """
 import importlib, pkgutil, sys
 sys.modules.update(dict.fromkeys(["cuml", "cudf", "dask", "distributed", "openpyxl", "polars"]))
+sys.modules.update(dict.fromkeys(["compression.zstd", "py3langid", "selectolax", "simplemma"]))
 import wsdgpu.cli.main
 for module in pkgutil.walk_packages(wsdgpu.__path__, "wsdgpu."):
     if module.name != "wsdgpu.__main__":
         importlib.import_module(module.name)
-import benchmarks.labeling, benchmarks.scaling, benchmarks.table7
+import benchmarks.gpu_goals
 sys.exit(wsdgpu.cli.main.main(["demo", "--device", "cpu"]))
 """
     run = subprocess.run(python(code), capture_output=True, text=True)
