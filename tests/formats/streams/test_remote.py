@@ -1,4 +1,6 @@
 import gzip
+import subprocess
+import sys
 import zipfile
 from typing import ClassVar
 
@@ -143,3 +145,11 @@ def test_links_that_lead_back_are_not_followed(tmp_path):
     (tmp_path / "itself").symlink_to("itself")
     (tmp_path / "here").symlink_to(".")
     assert texts(tmp_path) == texts(f"{tmp_path}/**/*.txt") == texts(f"{tmp_path}/*") == ["one"]
+
+
+def test_a_command_that_has_read_an_archive_ends_quietly(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("a.txt", "The bank rose.")
+    command = [sys.executable, "-m", "wsdgpu", "label", "zip://::a.zip", "--device", "cpu"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert '"bank"' in run.stdout and "Traceback" not in run.stderr

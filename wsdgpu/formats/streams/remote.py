@@ -1,5 +1,6 @@
 """Files at fsspec addresses. A store that fails is asked again, and a fault that lasts is never taken for a loss."""
 
+import atexit
 import io
 import os
 import tarfile
@@ -45,6 +46,10 @@ def _open_zip(path: str, version: int) -> Any:
     import fsspec
 
     return fsspec.filesystem("zip", fo=path)
+
+
+# fsspec prints a traceback if an archive is closed only while Python takes its modules apart.
+atexit.register(_open_zip.cache_clear)
 
 
 def with_retries[Result](url: str, action: Callable[[bool], Result]) -> Result:
