@@ -2,7 +2,7 @@
 
 import wsdgpu
 from devices.scenarios_abbreviations import abbreviations
-from devices.scenarios_matrices import valued_matrix
+from devices.scenarios_matrices import integer_products, valued_matrix
 from devices.scenarios_memory import memory_based
 from devices.scenarios_senses import senses
 from devices.scenarios_solvers import solvers
@@ -61,6 +61,7 @@ SCENARIOS = {
         vectors,
         memory_based,
         valued_matrix,
+        integer_products,
         suggesting,
         senses,
         abbreviations,
