@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 from wsdgpu.analysis.inspection.findings import Expert, Findings, Notes, read_findings
-from wsdgpu.analysis.inspection.mistakes import with_mistakes
 from wsdgpu.analysis.pages.meanings import wordnet_meanings
 from wsdgpu.core.errors import WsdError
 from wsdgpu.formats.streams.sources import PathLike
@@ -17,7 +16,6 @@ from wsdgpu.lexicon.dictionary import Entry, read_dictionary
 from wsdgpu.models.loading import load_model
 from wsdgpu.models.trained import Model
 from wsdgpu.text.inventory import normalize_word
-from wsdgpu.training.gathering import Reading, is_nothing
 
 
 def inspect(
@@ -41,14 +39,19 @@ def inspect(
     loaded = load_model(model)
     if not isinstance(loaded, Model):
         raise WsdError(f"{name} is an all-words model, which keeps no notes to inspect. {loaded.summary()}")
-    if key is not None and is_nothing(labeled):
+    has_labeled = not (isinstance(labeled, str | list | tuple) and not labeled)
+    if key is not None and not has_labeled:
         raise WsdError("a key goes with labeled files, and none is given")
     with _reporting_damage(name):
         notes: list[Notes] = json.loads(loaded.notes) if loaded.notes else [None] * len(loaded.words)
         findings = read_findings(loaded, notes)
     words = findings.words
     definitions: list[Definition] = []
-    if not is_nothing(labeled):
+    if has_labeled:
+        # These bring in all of training and labeling, which would add a fifth to a plain `inspect`.
+        from wsdgpu.analysis.inspection.mistakes import with_mistakes
+        from wsdgpu.training.gathering import Reading
+
         examples, definitions = Reading(columns, encoding).labeled(labeled, key)
         if len(examples):
             words = with_mistakes(loaded, words, notes, examples, definitions)
