@@ -47,11 +47,24 @@ class Tally:
     host_seconds: float = 0.0  # of the work that stays on the host
 
 
-class Census(Stopwatch):
-    """Give `device` to a job, and the census itself as its stopwatch. All stages but `fit` share one tally."""
+class CensusWatch(Stopwatch):
+    """A stopwatch that tells a census which stage is running."""
+
+    def __init__(self, census: "Census") -> None:
+        super().__init__()
+        self._census = census
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        with self._census.stage(name), super().stage(name):
+            yield
+
+
+class Census:
+    """Give `device` and `stopwatch` to a job. All stages but `fit` share one tally."""
 
     def __init__(self) -> None:
-        super().__init__()
+        self.stopwatch = CensusWatch(self)
         self.fitting = Tally()
         self.rest = Tally()
         self._tally = self.rest
@@ -67,8 +80,7 @@ class Census(Stopwatch):
         outer = self._tally
         self._tally = self.fitting if name == "fit" else outer
         began = time.process_time() - self._device_seconds
-        with super().stage(name):
-            yield
+        yield
         if self._tally is not outer:
             self._tally.host_seconds += time.process_time() - self._device_seconds - began
         self._tally = outer

@@ -7,7 +7,7 @@ from typing import Any
 
 import benchmarks.gpu_prices as prices
 import wsdgpu
-from benchmarks.census import Census, Launch, Tally, kernel_times_on_cpu
+from benchmarks.census import Census, CensusWatch, Launch, Tally, kernel_times_on_cpu
 from benchmarks.compiler_report import resources_of
 from benchmarks.harness import model_of_both_tasks, option_parser, print_table, start
 from benchmarks.host_ceiling import COLUMNS as HOST_COLUMNS
@@ -74,7 +74,7 @@ def census_jobs(datasets: Datasets, experts: Model, *, quick: bool) -> dict[str,
     texts = [path.read_text(encoding="utf-8") for path in sorted(Path(oanc[0]).rglob("*.txt"))[:: 4 if quick else 1]]
 
     def training(method: str) -> Callable[..., object]:
-        def job(device: Device, stopwatch: Census | None = None) -> object:
+        def job(device: Device, stopwatch: CensusWatch | None = None) -> object:
             return wsdgpu.train(
                 sample.train, corpora, exclude=sample.test, method=method, device=device, stopwatch=stopwatch
             )
@@ -93,7 +93,7 @@ def report_census(datasets: Datasets, experts: Model, *, quick: bool) -> None:
     traffic, heavy, estimates, fitting = [], [], [], []
     for name, job in census_jobs(datasets, experts, quick=quick).items():
         census = Census()
-        job(census.device, census)
+        job(census.device, census.stopwatch)
         heavy += heavy_kernel_rows(name, census, kernel_times_on_cpu(job))
         if census.fitting.operations:
             traffic += [traffic_row(f"{name}: fitting", census.fitting), traffic_row(f"{name}: the rest", census.rest)]

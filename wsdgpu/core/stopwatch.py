@@ -2,8 +2,9 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import copy
 
 
 class Stopwatch:
@@ -29,11 +30,21 @@ class Stopwatch:
             self.seconds[name] += time.perf_counter() - start - inner
 
     @contextmanager
-    def interleaved(self) -> Iterator[list["Stopwatch"]]:
-        """For stages that alternate in several threads: share the time as the stopwatches put in the list do."""
+    def interleaved(self) -> Iterator[Callable[[], "Stopwatch"]]:
+        """For stages that alternate in several threads. Give a function that makes a stopwatch for each task.
+
+        The block's time is shared among the stages as those stopwatches' time is.
+        """
         start = time.perf_counter()
         parts: list[Stopwatch] = []
-        yield parts
+
+        def new_watch() -> Stopwatch:
+            part = copy(self)  # of the same class, which may observe the stages
+            part.seconds = defaultdict(float)
+            parts.append(part)
+            return part
+
+        yield new_watch
         scale = (time.perf_counter() - start) / sum(part.total() for part in parts)
         for part in parts:
             for name, seconds in part.seconds.items():

@@ -118,11 +118,9 @@ def featurize(data: TrainingSet, spans: list[slice], settings: Settings, watch: 
     method = METHODS[settings.method]
 
     def featurize_group(span: slice) -> Any:
-        own_watch = Stopwatch()
-        watches.append(own_watch)
-        return method.featurize(data.pipeline, data.group(span), settings, own_watch)
+        return method.featurize(data.pipeline, data.group(span), settings, new_watch())
 
-    with watch.interleaved() as watches:
+    with watch.interleaved() as new_watch:
         return list(data.pipeline.device.map(featurize_group, spans))
 
 
@@ -198,8 +196,7 @@ def train_model(data: TrainingSet, settings: Settings, watch: Stopwatch, *, with
     device = data.pipeline.device
 
     def train_groups(spans: list[slice]) -> _Trained:
-        own_watch = Stopwatch()
-        watches.append(own_watch)
+        own_watch = new_watch()
         features = featurize(data, spans, settings, own_watch)
         with own_watch.stage("fit"):
             parts = list(fit(data, spans, features, settings))
@@ -221,7 +218,7 @@ def train_model(data: TrainingSet, settings: Settings, watch: Stopwatch, *, with
 
     fitted: list[Fitted] = []
     notes: list[str] = []
-    with watch.interleaved() as watches, progress_bar("Training", len(data.inventory.words), "word") as bar:
+    with watch.interleaved() as new_watch, progress_bar("Training", len(data.inventory.words), "word") as bar:
         for spans in data.batches():
             for trained in _halving_when_short_of_memory(train_batch, data, spans):
                 fitted += trained.fitted
