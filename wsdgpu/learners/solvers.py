@@ -77,11 +77,21 @@ class DualFit:
     """A `Fit` of maxent, the SVM, or several of them in one launch.
 
     `learners` names each, by how far its weights lie after those of `jobs`. Maxent's tolerance is that of the
-    settings times `maxent_slack`.
+    settings times `maxent_slack`. Where jobs have different targets for the same rows, `target_offset` says how far
+    each job's lie after those that the matrix points to.
     """
 
-    def __init__(self, learners: dict[int, str], jobs: Jobs, settings: Settings, maxent_slack: float = 1) -> None:
+    def __init__(
+        self,
+        learners: dict[int, str],
+        jobs: Jobs,
+        settings: Settings,
+        maxent_slack: float = 1,
+        target_offset: np.ndarray | None = None,
+    ) -> None:
         device = jobs.device
+        target_offset = np.zeros(len(jobs), np.int64) if target_offset is None else target_offset
+        self._target_offset = device.put(target_offset)
         tile_counts = -(-jobs.capacity // tiles.TILE_ROWS)
         first_place = offsets_of(tile_counts * tiles.TILE_ROWS)
         places = int(first_place[-1])
@@ -98,13 +108,13 @@ class DualFit:
             mass=device.xp.empty(places, np.float32),
             products=device.xp.empty(len(self._job_of_tile) * tiles.TILE_PAIRS, np.float32),
         )
-        self._problems, dual_count = _dual_problems(learners, jobs, settings, maxent_slack)
+        self._problems, dual_count = _dual_problems(learners, jobs, settings, maxent_slack, target_offset)
         self._duals = device.zeros(dual_count)
 
     def __call__(self, subsets: Subsets) -> None:
         jobs = self._jobs
         run = jobs.device.run
-        run(tiles.add_rows, len(jobs), jobs.matrix, subsets, jobs.linear.width, self._tiles)
+        run(tiles.add_rows, len(jobs), jobs.matrix, subsets, jobs.linear.width, self._target_offset, self._tiles)
         strips = len(self._job_of_tile) * tiles.TILE_ROWS // tiles.STRIP_ROWS
         run(tiles.multiply_rows, strips, jobs.matrix, self._job_of_tile, self._tiles)
         problems = self._problems
@@ -112,7 +122,7 @@ class DualFit:
 
 
 def _dual_problems(
-    learners: dict[int, str], jobs: Jobs, settings: Settings, maxent_slack: float
+    learners: dict[int, str], jobs: Jobs, settings: Settings, maxent_slack: float, target_offset: np.ndarray
 ) -> tuple[dual.Problems, int]:
     """Return the problems of some learners, and how many floats their duals take."""
     device = jobs.device
@@ -134,7 +144,7 @@ def _dual_problems(
         loss=device.put(np.where(is_maxent[member], dual.MAXENT, dual.SVM), np.int64),
         c=device.put(np.where(is_maxent[member], settings.maxent_c, settings.svm_c), np.float32),
         tolerance=device.put(np.where(is_maxent[member], maxent_slack, 1) * settings.tolerance, np.float32),
-        first_class=device.put(first_class),
+        target_offset=device.put(target_offset[job] + first_class),
         width=device.put(width),
         first_weight=jobs.linear.start[job_on_device] + device.put(weight_offset),
         stride=jobs.linear.stride[job_on_device],

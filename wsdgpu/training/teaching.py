@@ -4,10 +4,12 @@ The teacher is an SVM on the labeled rows. In distillation it sees an encoder's 
 A word with few labels, or with definitions, has the teacher of `spreading` instead.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from wsdgpu.core.arrays import offsets_of
 from wsdgpu.core.device import Array
 from wsdgpu.core.settings import Settings
 from wsdgpu.learners.batch import Batch, Jobs
@@ -16,7 +18,7 @@ from wsdgpu.learners.cross_validation import calibrate_scores
 from wsdgpu.learners.linear_experts import LinearExperts
 from wsdgpu.learners.neighbor_member import BatchWithSymbols
 from wsdgpu.learners.neighbors import Answers
-from wsdgpu.learners.solvers import make_fit
+from wsdgpu.learners.solvers import DualFit, make_fit
 from wsdgpu.learners.validation import Folds, fit_factors, make_folds, only_jobs, scores_of
 from wsdgpu.models.familiarity import Prototypes
 from wsdgpu.training.filters import Proposals, keep
@@ -290,18 +292,32 @@ def _fit_to_pools(
     pool_start = labels.first_row[:-1] + labels.labeled
     pool_sizes = (labels.rows - labels.labeled) * uses_pool
     rows, word_of_row = device.ranges(device.put(pool_start), device.put(pool_sizes))
-    first_row = device.put(labels.first_row[word])
-    stop_row = device.put(labels.first_row[word + 1])
     per_word = len(word) // len(batch)
-    # A row has room for one teacher's labels, so a word's students take turns.
+    # A row has room for one teacher's labels, so the teachers take turns, and each one's labels are copied away.
+    targets = students.matrix.targets
+    all_targets = device.zeros(per_word * len(targets))
+    kept_rows = []
     for turn in range(per_word):
         scores = scores_of(teachers, rows, word_of_row * per_word + turn)
         soft_labels = _label_softly(data, rows, scores, uses_pool, settings)
-        start = device.xp.searchsorted(soft_labels.rows, first_row)
-        stop = device.xp.searchsorted(soft_labels.rows, stop_row)
-        has_turn = np.arange(len(word)) % per_word == turn
-        make_fit("svm", students, settings)(only_jobs(students, Subsets(soft_labels.rows, start, stop), has_turn))
+        all_targets[turn * len(targets) : (turn + 1) * len(targets)] = targets
+        kept_rows.append(soft_labels.rows)
+
+    # One launch fits all the students, since those of one turn would leave most of a GPU idle.
+    taught = replace(students, matrix=students.matrix._replace(targets=all_targets))
+    target_offset = np.arange(len(word)) % per_word * len(targets)
+    DualFit({0: "svm"}, taught, settings, target_offset=target_offset)(_rows_of_students(batch, kept_rows))
     return soft_labels
+
+
+def _rows_of_students(batch: Batch, kept_rows: list[Array]) -> Subsets:
+    """Give each word's students, in turn, that word's part of each of some rising lists of rows."""
+    xp = batch.device.xp
+    first_row = batch.device.put(batch.labels.first_row)
+    list_starts = offsets_of([len(rows) for rows in kept_rows]).tolist()
+    edges = [start + xp.searchsorted(rows, first_row) for start, rows in zip(list_starts, kept_rows, strict=False)]
+    by_word = xp.stack(edges, axis=1)
+    return Subsets(xp.concatenate(kept_rows), by_word[:-1].ravel(), by_word[1:].ravel())
 
 
 def _label_softly(

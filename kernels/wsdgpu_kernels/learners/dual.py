@@ -59,7 +59,7 @@ class Problems(NamedTuple):
     loss: I64  # MAXENT or SVM
     c: F32  # the inverse penalty
     tolerance: F32  # a fit ends with a pass that moves its rows' scores by less than this, on average
-    first_class: I64
+    target_offset: I64  # of its first class, from the start of each row's targets
     width: I64  # how many classes
     first_weight: I64  # the bias of its first class
     stride: I64  # from one row of weights to the next
@@ -74,7 +74,7 @@ class Problem(NamedTuple):
 
     loss: int
     c: Any
-    first_class: int
+    target_offset: int
     width: int
     first_weight: int
     stride: int
@@ -111,7 +111,7 @@ def admit_classes(
     sync()
     for number in range(team, len(rows), teams):
         for k in range(offset, problem.width, WIDEST_PACK):
-            target = load(matrix.targets, matrix.first_target[rows[number]] + problem.first_class + k)
+            target = load(matrix.targets, matrix.first_target[rows[number]] + problem.target_offset + k)
             if pack_max(target) > ZERO:
                 bias = problem.first_weight + k
                 store(weights, bias, where_positive(target, splat(ZERO), load(weights, bias)))
@@ -148,7 +148,7 @@ def score_rows(
         step.products[team * TILE_ROWS + earlier] = tiles.products[pair]
     for k in range(offset, problem.width, WIDEST_PACK):
         dual = load(duals, problem.first_dual + place * problem.width + k)
-        target = load(matrix.targets, matrix.first_target[row] + problem.first_class + k)
+        target = load(matrix.targets, matrix.first_target[row] + problem.target_offset + k)
         # The weights of a row's private columns are not stored, as they are just its duals.
         private_score = tiles.private_norm[place] * dual
         score = row_scores(matrix, row, weights, problem.first_weight + k, problem.stride) + private_score
@@ -329,7 +329,7 @@ def fit(
     problem = Problem(
         problems.loss[number],
         problems.c[number],
-        problems.first_class[number],
+        problems.target_offset[number],
         width,
         problems.first_weight[number],
         problems.stride[number],

@@ -63,10 +63,13 @@ def place_at(order: Order, turn: int) -> int:
 
 
 @per_block
-def add_rows(job: int, lane: int, lanes: int, matrix: Matrix, subsets: Subsets, width: I64, tiles: Tiles) -> None:
+def add_rows(
+    job: int, lane: int, lanes: int, matrix: Matrix, subsets: Subsets, width: I64, target_offset: I64, tiles: Tiles
+) -> None:
     """Append, in shuffled order, the rows of a classifier's subset that it does not have yet.
 
-    `width` is [classifiers], the padded number of classes of each.
+    width [classifiers]: the padded number of classes of each.
+    target_offset [classifiers]: of its own targets, from the start of each row's.
     """
     fitted = tiles.count[job]
     new_rows = max(subsets.stop[job] - subsets.start[job] - fitted, 0)
@@ -83,7 +86,7 @@ def add_rows(job: int, lane: int, lanes: int, matrix: Matrix, subsets: Subsets, 
         row_end = matrix.row_start[row + 1]
         mass = ZERO
         for sense in range(width[job]):
-            mass += matrix.targets[matrix.first_target[row] + sense]
+            mass += matrix.targets[matrix.first_target[row] + target_offset[job] + sense]
         tiles.rows[place] = row
         tiles.norm[place] = value_totals(matrix, matrix.row_start[row], row_end)[1] + matrix.dense_norm[row]
         tiles.private_norm[place] = value_totals(matrix, matrix.row_stop[row], row_end)[1]
