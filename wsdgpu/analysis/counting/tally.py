@@ -11,6 +11,7 @@ from wsdgpu.analysis.counting.grouping import Groups, aggregate
 from wsdgpu.analysis.counting.inputs import Records
 from wsdgpu.core.arrays import arrow_numbers, flat, numbers
 from wsdgpu.core.errors import WsdError
+from wsdgpu.core.workers import Workers
 from wsdgpu.formats.record_files import RecordReader
 
 WORD = ["lemma", "pos"]
@@ -65,7 +66,8 @@ def tally(records: Records, by: Sequence[str], level: str, described_by: Sequenc
     keys = [*WORD, *splits, "sense"]
     sums = Groups(keys, dict.fromkeys(SUMS, "sum"), pa.float64())
     descriptions = {name: Groups(["sense"], {name: "first"}, pa.large_string()) for name in described_by}
-    for batch in records.batches(reader):
+
+    def add(batch: pa.RecordBatch) -> None:
         columns = at_level(batch, level)
         columns |= {split: batch[name] for split, name in zip(splits, by, strict=True)}
         sums.add(_sum_chosen(columns, keys))
@@ -73,6 +75,11 @@ def tally(records: Records, by: Sequence[str], level: str, described_by: Sequenc
             sums.add(_sum_runners_up(columns, keys))
         for name in set(described_by) & set(of_senses) & set(columns):
             descriptions[name].add(_one_row_for_each_sense(columns, name))
+
+    # One thread adds, so that the order of the sums is fixed, while this one reads.
+    with Workers(1, on_start=lambda: None) as adder:
+        for _ in adder.map(add, records.batches(reader)):
+            pass
 
     table = sums.result()
     is_unanswered = table["sense"].is_null()
