@@ -1,14 +1,12 @@
 import subprocess
 import sys
 
-import pytest
-
 # In a process of its own, since a census observes the stand-in for CuPy from then on.
 CODE = """
-import wsdgpu
-from benchmarks.census import Census
+import benchmarks.census, wsdgpu
 from wsdgpu import sample
-census = Census()
+benchmarks.census.price_launch = lambda kernel, count, arguments, run: (count, run())  # Real prices need a compile.
+census = benchmarks.census.Census()
 wsdgpu.train(sample.LABELED, sample.UNLABELED, device=census.device, stopwatch=census.stopwatch)
 print(*census.fitting.launches)
 print(*census.rest.launches)
@@ -16,7 +14,6 @@ print(*census.rest.launches)
 
 
 def test_a_census_tells_fitting_from_the_rest():
-    pytest.importorskip("numba_cuda", reason="needs the cuda extra")
     run = subprocess.run([sys.executable, "-c", CODE], capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     fitting, rest = (line.split() for line in run.stdout.splitlines())

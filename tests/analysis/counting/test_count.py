@@ -159,7 +159,8 @@ def test_memory_does_not_grow_with_the_records(tmp_path):
         tracemalloc.stop()
         pa.set_memory_pool(usual_pool)
         POOLS.append(pool)
-    assert total == 40 * (len(part) - part["sense"].null_count) and python_peak + pool.max_memory() < 4 * part.nbytes
+    assert total == 40 * (len(part) - part["sense"].null_count)
+    assert python_peak + pool.max_memory() < 10 * part.nbytes  # A few of the 40 parts wait between the two threads.
 
 
 POOLS = []  # A pool must outlive all that was allocated from it.
