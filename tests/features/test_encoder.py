@@ -191,3 +191,9 @@ def test_blended_vectors_take_on_the_encoders_likenesses(cpu, folder):
         for one in (shipped_vectors(), blend(shipped_vectors(), encoder, pipeline))
     )
     assert before[0] @ before[1] < 0.2 and after[0] @ after[1] > 0.6
+
+
+def test_a_command_with_an_encoder_ends_quietly(folder):
+    training = ["train", sample.LABELED, "--method", "encoder", "--encoder", folder, "-o", folder / "bank.model"]
+    run = subprocess.run([sys.executable, "-m", "wsdgpu", *training], capture_output=True, text=True, check=True)
+    assert run.stderr.splitlines()[-1].startswith("Wrote ")

@@ -69,11 +69,17 @@ def _reuse_freed_memory() -> None:
     bytes(31 << 20)
 
 
+def _skip_last_collection() -> None:
+    """Not beside PyTorch, whose extensions would print a list of all that is left as leaks."""
+    if "torch" not in sys.modules:
+        gc.freeze()
+
+
 def _tune_own_process() -> None:
     """Save the time that a short command would lose to Python itself. A program that calls `main` is left alone."""
     # Importing Numba makes many objects and no garbage, and at exit there is no need to look for any.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     _reuse_freed_memory()
     _spare_importing_pandas()
 
