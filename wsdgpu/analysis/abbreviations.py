@@ -14,13 +14,13 @@ from wsdgpu.formats.corpus import Reader
 from wsdgpu.formats.examples import HEAD_TAG
 from wsdgpu.formats.read_options import DEFAULT_READING, ReadOptions
 from wsdgpu.formats.streams.losses import OnLoss, refuse
-from wsdgpu.formats.streams.sources import STANDARD_STREAM, find_sources
+from wsdgpu.formats.streams.sources import STANDARD_STREAM, are_paths, find_sources
 from wsdgpu.formats.tables.frames import frame_documents
 from wsdgpu.formats.writers.abbreviations import ABBREVIATIONS, abbreviations_output, write_abbreviations
 from wsdgpu.text.abbreviations import context_around, find_definitions, sense_name, singular, spelling_key
 from wsdgpu.text.tokenizer import Texts, Tokenizer
 from wsdgpu.training.corpus_threads import map_batches
-from wsdgpu.training.gathering import are_paths, reading_bar
+from wsdgpu.training.gathering import reading_bar
 
 
 def abbreviations(

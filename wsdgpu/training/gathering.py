@@ -20,7 +20,7 @@ from wsdgpu.formats.corpus import Reader
 from wsdgpu.formats.labeled import read_examples
 from wsdgpu.formats.read_options import ReadOptions
 from wsdgpu.formats.streams.losses import OnLoss, refuse
-from wsdgpu.formats.streams.sources import Source, find_sources
+from wsdgpu.formats.streams.sources import Source, are_paths, find_sources, is_nothing
 from wsdgpu.formats.tables.frames import frame_documents, to_arrow
 from wsdgpu.formats.tables.groups import examples_from_groups, is_table_of_groups, wanted_of_groups
 from wsdgpu.formats.tables.labeled_table import DEFAULT_COLUMNS, Columns, examples_from_table
@@ -47,16 +47,6 @@ from wsdgpu.training.trainer import TrainingSet
 log = logging.getLogger(__name__)
 
 LEAST_BYTES_FOR_VECTORS = 100_000
-
-
-def are_paths(value: Any) -> bool:
-    """Whether an input is a path or a list of paths, and not a frame."""
-    return isinstance(value, str | os.PathLike | list | tuple)
-
-
-def is_nothing(value: Any) -> bool:
-    """Whether an input was left out."""
-    return are_paths(value) and not value
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from wsdgpu.core.terminal import some_of
 from wsdgpu.features.dense import DenseFeatures
 from wsdgpu.features.vector_sources import choose_vectors
 from wsdgpu.formats.streams.losses import OnLoss, refuse
+from wsdgpu.formats.streams.sources import is_nothing
 from wsdgpu.formats.tables.frames import like
 from wsdgpu.formats.tables.labeled_table import DEFAULT_COLUMNS, Columns
 from wsdgpu.formats.writers.groups import groups_table, write_groups
@@ -29,7 +30,7 @@ from wsdgpu.models.loading import load_model
 from wsdgpu.models.trained import Model
 from wsdgpu.text.inventory import Inventory, choose_pipeline
 from wsdgpu.text.pipeline import Pipeline
-from wsdgpu.training.gathering import Reading, is_nothing
+from wsdgpu.training.gathering import Reading
 from wsdgpu.training.job_size import core_seconds
 from wsdgpu.training.pools import collect_pools
 from wsdgpu.training.trainer import TrainingSet

@@ -9,7 +9,7 @@ from typing import Any
 from wsdgpu.analysis.inspection.findings import Expert, Findings, Notes, read_findings
 from wsdgpu.analysis.pages.meanings import wordnet_meanings
 from wsdgpu.core.errors import WsdError
-from wsdgpu.formats.streams.sources import PathLike
+from wsdgpu.formats.streams.sources import PathLike, is_nothing
 from wsdgpu.formats.tables.labeled_table import DEFAULT_COLUMNS, Columns
 from wsdgpu.formats.tables.senses import Definition
 from wsdgpu.lexicon.dictionary import Entry, read_dictionary
@@ -39,15 +39,14 @@ def inspect(
     loaded = load_model(model)
     if not isinstance(loaded, Model):
         raise WsdError(f"{name} is an all-words model, which keeps no notes to inspect. {loaded.summary()}")
-    has_labeled = not (isinstance(labeled, str | list | tuple) and not labeled)
-    if key is not None and not has_labeled:
+    if key is not None and is_nothing(labeled):
         raise WsdError("a key goes with labeled files, and none is given")
     with _reporting_damage(name):
         notes: list[Notes] = json.loads(loaded.notes) if loaded.notes else [None] * len(loaded.words)
         findings = read_findings(loaded, notes)
     words = findings.words
     definitions: list[Definition] = []
-    if has_labeled:
+    if not is_nothing(labeled):
         # These bring in all of training and labeling, which would add a fifth to a plain `inspect`.
         from wsdgpu.analysis.inspection.mistakes import with_mistakes
         from wsdgpu.training.gathering import Reading

@@ -22,7 +22,7 @@ from wsdgpu.core.terminal import some_of
 from wsdgpu.features.dense import DenseFeatures
 from wsdgpu.features.vector_sources import choose_vectors
 from wsdgpu.formats.streams.losses import OnLoss, refuse
-from wsdgpu.formats.streams.sources import find_sources
+from wsdgpu.formats.streams.sources import are_paths, find_sources, is_nothing
 from wsdgpu.formats.tables.frames import like, to_arrow
 from wsdgpu.formats.tables.labeled_table import DEFAULT_COLUMNS, Columns
 from wsdgpu.formats.writers.suggestions import (
@@ -38,7 +38,7 @@ from wsdgpu.text.excerpts import excerpts
 from wsdgpu.text.inventory import choose_pipeline
 from wsdgpu.text.pipeline import UNIVERSAL, Pipeline
 from wsdgpu.text.tokenizer import MOST_BATCH_BYTES
-from wsdgpu.training.gathering import Reading, are_paths, is_nothing
+from wsdgpu.training.gathering import Reading
 from wsdgpu.training.job_size import core_seconds
 from wsdgpu.training.pools import collect_pools
 from wsdgpu.training.trainer import TrainingSet

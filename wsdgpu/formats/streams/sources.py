@@ -14,7 +14,17 @@ from typing import Any, NamedTuple
 from wsdgpu.core.errors import InputError
 from wsdgpu.formats.streams.remote import RemoteFile, is_url, open_filesystem, with_retries
 
-__all__ = ["STANDARD_STREAM", "PathLike", "Source", "find_source", "find_sources", "is_url", "open_filesystem"]
+__all__ = [
+    "STANDARD_STREAM",
+    "PathLike",
+    "Source",
+    "are_paths",
+    "find_source",
+    "find_sources",
+    "is_nothing",
+    "is_url",
+    "open_filesystem",
+]
 
 type PathLike = str | os.PathLike[str]
 STANDARD_STREAM = "-"
@@ -51,6 +61,16 @@ class Source(NamedTuple):
         else:
             now = _describe_path(self.location, self.location)
         return (now.size, now.version) != (self.size, self.version)
+
+
+def are_paths(value: Any) -> bool:
+    """Whether an input is a path or a list of paths, and not a frame."""
+    return isinstance(value, str | os.PathLike | list | tuple)
+
+
+def is_nothing(value: Any) -> bool:
+    """Whether an input was left out."""
+    return are_paths(value) and not value
 
 
 def find_sources(inputs: Iterable[PathLike] | PathLike, skip: Callable[[str], bool] = lambda _: False) -> list[Source]:
